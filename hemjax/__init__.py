@@ -1,0 +1,62 @@
+"""Learn to make a MILP solver faster on a family of instances, with the same answers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hemjax import losses, models
+    from hemjax.data.cuts import CutRound, Selection
+    from hemjax.data.errors import InputError
+    from hemjax.data.result import Result
+    from hemjax.interface.api import evaluate, train
+    from hemjax.learning.attachment import attach
+    from hemjax.learning.comparison import Arm
+    from hemjax.learning.generation import generate
+    from hemjax.learning.policy import Policy
+    from hemjax.learning.policy_file import load, save
+    from hemjax.learning.solving import solve
+
+__all__ = [
+    "Arm",
+    "CutRound",
+    "InputError",
+    "Policy",
+    "Result",
+    "Selection",
+    "attach",
+    "evaluate",
+    "generate",
+    "load",
+    "losses",
+    "models",
+    "save",
+    "solve",
+    "train",
+]
+
+# Each name loads on first use, so that `import hemjax` loads neither JAX nor a solver.
+_HOMES = {
+    "data.cuts": ("CutRound", "Selection"),
+    "data.errors": ("InputError",),
+    "data.result": ("Result",),
+    "interface.api": ("evaluate", "train"),
+    "learning.attachment": ("attach",),
+    "learning.comparison": ("Arm",),
+    "learning.generation": ("generate",),
+    "learning.policy": ("Policy",),
+    "learning.policy_file": ("load", "save"),
+    "learning.solving": ("solve",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("losses", "models"):
+        return import_module(f"hemjax.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"hemjax.{home}"), name)
+    raise AttributeError(f"module 'hemjax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

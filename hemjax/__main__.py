@@ -1,0 +1,3 @@
+from hemjax.interface.cli import main
+
+main()

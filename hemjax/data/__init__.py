@@ -1,0 +1,1 @@
+"""Records, generators, features, rules and statistics, on NumPy and SciPy alone."""

@@ -1,0 +1,43 @@
+"""The outcome of one solve."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+Status = Literal["optimal", "infeasible", "unbounded", "time_limit", "stopped", "lost"]
+"""Only training and evaluation see the last two: a run ended early on purpose, and one that crashed or hung."""
+
+
+@dataclass(frozen=True)
+class Result:
+    file: str
+    status: Status
+    objective: float | None = None  # of the best solution, in the file's sense
+    seconds: float = 0.0  # CPU time of the solve, the policy included; not reading and not `setup_seconds`
+    policy_seconds: float = 0.0  # the part of `seconds` spent on features and decisions
+    nodes: int = 0
+    iterations: int = 0
+    bound: float | None = None  # proven, in the file's sense
+    maximize: bool = False
+    integral: float = 0.0  # primal-dual integral, in percent-seconds
+    bound_gain: float = 0.0  # what the root's cuts added to the bound, where a run stops there
+    setup_seconds: float = 0.0  # one-off import and compilation
+    fallback: str | None = None  # why the safety net handed the solve to stock SCIP
+    fault: str | None = None  # why the answer cannot be trusted
+    values: dict[str, float] | None = field(default=None, repr=False)  # the solution, by variable name
+
+    @property
+    def solved(self) -> bool:
+        return self.status in ("optimal", "infeasible", "unbounded")
+
+    @property
+    def gap(self) -> float:
+        """The relative gap in [0, 1] that the primal-dual integral adds up."""
+        if self.solved:
+            return 0.0
+        if self.objective is None or self.bound is None or self.objective * self.bound < 0:
+            return 1.0
+        return abs(self.objective - self.bound) / max(abs(self.objective), abs(self.bound), math.ulp(1))
+
+    def as_json(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "values"}

@@ -1,0 +1,27 @@
+"""Hand-written cut selection rules."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hemjax.data.cuts import CutRound, Selection
+
+Rule = Callable[[CutRound, np.random.Generator], Selection | None]
+
+
+def no_cuts(cuts: CutRound, rng: np.random.Generator) -> Selection:
+    return Selection([])
+
+
+def random_cuts(cuts: CutRound, rng: np.random.Generator, *, ratio: float | None = 0.2) -> Selection:
+    """Random cuts in a random order. With no ratio, that is random too."""
+    return _top(rng.random(len(cuts.features)), rng.random() if ratio is None else ratio, cuts.limit)
+
+
+def best_cuts(cuts: CutRound, rng: np.random.Generator, *, by: str = "efficacy", ratio: float = 0.2) -> Selection:
+    """The cuts with the largest value of one feature."""
+    return _top(cuts.feature(by), ratio, cuts.limit)
+
+
+def _top(scores: np.ndarray, ratio: float, limit: int) -> Selection:
+    return Selection(np.argsort(-scores, kind="stable")[: min(int(len(scores) * ratio + 1e-9), limit)])

@@ -1,0 +1,1 @@
+"""Rollouts, training, evaluation, policy files and checkpoints."""

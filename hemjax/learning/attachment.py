@@ -1,0 +1,117 @@
+"""Putting a policy to work inside a PySCIPOpt model."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pyscipopt import SCIP_STAGE, Model
+
+from hemjax.data.cuts import Selector
+from hemjax.data.errors import require
+from hemjax.learning.policy import Kind, Policy
+from hemjax.learning.policy_file import PolicySource, load
+from hemjax.solvers.cut_selector import CutSelector
+from hemjax.solvers.events import SafetyNet
+from hemjax.solvers.parameters import Overrides
+from hemjax.solvers.traits import model_traits
+
+if TYPE_CHECKING:
+    from hemjax.learning.inference import Decision
+
+UNLIKE = "the instance is unlike the training set"
+OVERDUE = "the solve ran far past what training saw"
+PATIENCE_GROWTH = 5  # Branch and bound on twice the size often takes 10 to 30 times as long.
+
+
+def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "Attachment":
+    """Give a built model the policy's settings and cut selector. Parameters that you have changed stay as they are."""
+    ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0
+    require(ready, "attach a policy after building or reading the model, and before solving it")
+    return Attachment(model, load(policy), safety_net=safety_net)
+
+
+class Attachment:
+    """A policy at work. After the solve it tells what the policy cost, and whether the safety net stepped in."""
+
+    def __init__(
+        self,
+        model: Model,
+        policy: Policy,
+        *,
+        safety_net: bool,
+        seed: int = 0,
+        noise: tuple[int, int] | None = None,
+    ) -> None:
+        started = time.process_time()
+        self.fallback: str | None = None
+        self.selector: CutSelector | None = None
+        self.decisions: list[Decision] = []
+        self.setup_seconds = 0.0
+        self.setup_integral = 0.0
+        self._model = model
+        self._overrides = Overrides(model)
+        self._setup_in_solve = 0.0  # CPU seconds
+        self._paused = 0.0  # seconds on SCIP's clock
+
+        kind, growth = self._choose_kind(policy, safety_net)
+        if self.fallback is None:
+            self._overrides.apply(kind.settings)
+            if select := self._select_function(policy, seed, noise):
+                self.selector = CutSelector(select, self._overrides)
+                self.selector.include(model)
+            if safety_net and kind.patience is not None and (kind.settings or self.selector):
+                patience = kind.patience * growth**PATIENCE_GROWTH
+                SafetyNet(lambda: patience + self._paused, self._fall_back).include(model)
+        self.attach_seconds = time.process_time() - started - self.setup_seconds
+
+    @property
+    def policy_seconds(self) -> float:
+        """CPU time spent on features and decisions, without one-off import and compilation."""
+        return self.attach_seconds + (self.selector.seconds - self._setup_in_solve if self.selector else 0)
+
+    def net_seconds(self, solve_seconds: float) -> float:
+        """A solve's CPU time with attaching added and compilation taken out."""
+        return solve_seconds + self.attach_seconds - self._setup_in_solve
+
+    def _choose_kind(self, policy: Policy, safety_net: bool) -> tuple[Kind, float]:
+        if len(policy.kinds) == 1 and (policy.is_stock or not safety_net or policy.kinds[0].envelope is None):
+            return policy.kinds[0], 1.0
+        traits = model_traits(self._model)
+        kind = policy.nearest_kind(traits)
+        if safety_net and kind.envelope is not None and kind.envelope.distance(traits) > 1:
+            self.fallback = UNLIKE
+        return kind, kind.envelope.growth(traits) if kind.envelope else 1.0
+
+    def _select_function(self, policy: Policy, seed: int, noise: tuple[int, int] | None) -> Selector | None:
+        if rule := policy.rule:
+            rng = np.random.default_rng(seed)
+            return lambda cuts: rule(cuts, rng)
+        if policy.network is None:
+            return None
+        with self._setting_up():
+            from hemjax.learning.inference import NetworkSelector  # A policy with no network never imports JAX.
+
+            selector = NetworkSelector(policy.network, noise, self._setting_up)
+        self.decisions = selector.decisions
+        return selector
+
+    @contextmanager
+    def _setting_up(self) -> Iterator[None]:
+        """Keep one-off work out of the time, the integral and the patience."""
+        model, started = self._model, time.process_time()
+        solving = model.getStage() == SCIP_STAGE.SOLVING
+        clock, integral = (model.getSolvingTime(), model.getPrimalDualIntegral()) if solving else (0, 0)
+        yield
+        self.setup_seconds += time.process_time() - started
+        if solving:
+            self._setup_in_solve += time.process_time() - started
+            self._paused += model.getSolvingTime() - clock
+            self.setup_integral += model.getPrimalDualIntegral() - integral
+
+    def _fall_back(self) -> None:
+        self.fallback = OVERDUE
+        self._overrides.undo()
+        if self.selector is not None:
+            self.selector.select = None

@@ -1,0 +1,158 @@
+"""Measuring a policy against stock SCIP, on instances and seeds that training never saw."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hemjax.data.rules import random_cuts
+from hemjax.data.statistics import Speedup
+from hemjax.learning.comparison import Arm, Comparison, compare
+from hemjax.learning.config import EvaluateConfig
+from hemjax.learning.instances import Instance, model_files, scan
+from hemjax.learning.policy import Policy
+from hemjax.learning.policy_file import PolicySource, load
+from hemjax.learning.pool import Pool
+from hemjax.learning.rewards import Measure
+from hemjax.learning.run import locked
+from hemjax.learning.runner import Runner
+from hemjax.learning.storage import write_json
+
+DEFAULT_TIME_LIMIT = 60.0
+_PROGRESS_SECONDS = 10
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm's results. Means of time and of the integral are shifted geometric ones."""
+
+    name: str
+    runs: int
+    solved: int
+    wrong: int
+    fallbacks: int
+    seconds: float
+    policy_seconds: float
+    setup_seconds: float  # one-off import and compilation, in all
+    integral: float  # percent-seconds
+    gap: float
+    speedup: Speedup  # over stock, in the evaluation's measure
+    worst_slowdown: float  # of any run against stock's, with times shifted by 1 s
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: dict[str, Row]  # "stock", "policy" and the controls
+    measure: Measure  # the integral where most runs time out
+    held_out: bool
+    faults: list[str]
+    comparison: Comparison
+
+    @property
+    def speedup(self) -> Speedup:
+        return self.rows["policy"].speedup
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "instances": len(self.comparison.instances),
+            "held_out": self.held_out,
+            "time_limit": self.comparison.time_limit,
+            "measure": self.measure,
+            "speedup": self.speedup.ratio,
+            "interval": [self.speedup.low, self.speedup.high],
+            "p_value": self.speedup.p_value,
+            "rows": [asdict(row) for row in self.rows.values()],
+            "faults": self.faults,
+        }
+
+
+def evaluate(
+    instances: str | os.PathLike,
+    policy: PolicySource,
+    out: str | os.PathLike | None = None,
+    *,
+    rivals: list[Arm] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateConfig`'s fields."""
+    config, policy = EvaluateConfig(**options), load(policy)
+    model_files(Path(instances))
+    trained_limit = policy.training.get("config", {}).get("time_limit", 0)
+    with nullcontext() if out is None else locked(Path(out)), Pool(config.workers) as pool:
+        runner = Runner(pool, relax=config.relax)
+        chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax), policy)
+        comparison = compare(
+            runner,
+            [Arm("stock"), *(_controls(policy) if config.controls else []), *(rivals or []), Arm("policy", policy)],
+            chosen,
+            purpose="test",
+            seeds=config.seeds,
+            time_limit=config.time_limit or max(DEFAULT_TIME_LIMIT, trained_limit),
+            store=None if out is None else Path(out, "runs.jsonl"),
+            safety_net=config.safety_net,
+            on_progress=_progress_logger(),
+        )
+        best_solved = max(comparison.solved("stock"), comparison.solved("policy"))
+        measure: Measure = "time" if 2 * best_solved >= len(comparison.flat("stock")) else "integral"
+        rows = {arm: _row(comparison, arm, measure) for arm in comparison.results}
+        evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison)
+        if out is not None:
+            write_json(Path(out, "summary.json"), evaluation.as_json())
+        return evaluation
+
+
+def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], bool]:
+    seen = set(policy.training.get("seen", ()))
+    unseen = [instance for instance in instances if instance.digest not in seen]
+    if not unseen:
+        log.warning("The policy was trained on every instance here, so these results are not held out.")
+    elif len(unseen) < len(instances):
+        log.info("Left out %d instance(s) that the policy was trained on.", len(instances) - len(unseen))
+    return unseen or instances, bool(unseen)
+
+
+def _controls(policy: Policy) -> list[Arm]:
+    arms = [Arm("stock, other seed", other_seed=True)]
+    if policy.network is not None or policy.rule is not None:
+        blind = partial(random_cuts, ratio=policy.network.architecture.ratio if policy.network else None)
+        arms += [Arm("settings alone", policy.with_cuts()), Arm("random cuts", policy.with_cuts(rule=blind))]
+    return arms
+
+
+def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
+    results = comparison.flat(arm)
+    return Row(
+        name=arm,
+        runs=len(results),
+        solved=comparison.solved(arm),
+        wrong=comparison.wrong(arm),
+        fallbacks=sum(result.fallback is not None for result in results),
+        seconds=comparison.mean(arm),
+        policy_seconds=float(np.mean([result.policy_seconds for result in results])),
+        setup_seconds=sum(result.setup_seconds for result in results),
+        integral=100 * comparison.mean(arm, "integral"),
+        gap=float(np.mean([result.gap for result in results])),
+        speedup=comparison.speedup("stock", arm, measure),
+        worst_slowdown=comparison.worst_slowdown("stock", arm),
+    )
+
+
+def _progress_logger() -> Callable[[int, int], None]:
+    started = shown = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > _PROGRESS_SECONDS:
+            shown = time.monotonic()
+            left = int((shown - started) * (total - done) / done)
+            log.info("[about %d:%02d left] %d of %d solves done.", *divmod(left, 60), done, total)
+
+    return show

@@ -1,0 +1,44 @@
+"""Long-lived worker processes, in which a crash or a hang costs one job."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+import cloudpickle
+import pebble
+from loky import cpu_count
+from loky.backend import get_context
+
+from hemjax.learning import worker
+
+T = TypeVar("T")
+LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
+
+
+class Pool:
+    """By default, one worker per core that the process may use."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or cpu_count()
+        # loky's way of spawning does not run the user's script again, so that needs no `__main__` guard.
+        self._pool = pebble.ProcessPool(
+            self.workers, initializer=worker.start, initargs=(os.getpid(),), context=get_context("loky")
+        )
+
+    def submit(self, function: Callable[..., T], *arguments: Any, timeout: float | None = None) -> Future[T]:
+        """The future raises one of `LOSSES` if the worker dies or overruns. Cancelling it ends a running job."""
+        return self._pool.schedule(worker.call, [cloudpickle.dumps((function, arguments))], timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+
+def describe_loss(error: BaseException) -> str:
+    if isinstance(error, pebble.ProcessExpired):
+        return f"the worker crashed (exit code {error.exitcode})"
+    return "the worker ran out of memory" if isinstance(error, MemoryError) else "the worker hung"

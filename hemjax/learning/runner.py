@@ -1,0 +1,92 @@
+"""Sending solves to the workers, and checking every answer that comes back."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hemjax.data.result import Result
+from hemjax.learning.budget import UNLIMITED, Budget, OutOfTime
+from hemjax.learning.instances import Instance
+from hemjax.learning.policy import Policy
+from hemjax.learning.pool import LOSSES, Pool, describe_loss
+from hemjax.learning.rollout import Job, Rollout, run_job
+from hemjax.solvers.answers import Answers
+
+GRACE_SECONDS = 60.0  # for reading and compiling, before a worker counts as hung
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Ticket:
+    instance: Instance
+    job: Job
+    future: Future[Rollout]
+
+
+class Runner:
+    def __init__(self, pool: Pool, *, relax: bool = False) -> None:
+        self.pool = pool
+        self.answers = Answers()
+        self.faults: list[str] = []
+        self.solves = 0
+        self.scip_seconds = 0.0
+        self.relax = relax
+
+    def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
+        """`options` are further fields of `Job`."""
+        job = Job(Path(instance.path), replace(policy, training={}), seed, time_limit, relax=self.relax, **options)
+        return Ticket(instance, job, self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS))
+
+    def collect(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> list[Rollout]:
+        """All the rollouts in the tickets' order, each checked against the others and against all earlier ones."""
+        rollouts = dict(self.as_completed(tickets, budget))
+        return [self.checked(ticket.instance, rollouts[ticket]) for ticket in tickets]
+
+    def as_completed(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> Iterator[tuple[Ticket, Rollout]]:
+        """Rollouts as they end, not yet checked. The caller may add to `tickets` meanwhile."""
+        pending: dict[Future[Rollout], Ticket] = {}
+        seen = 0
+        try:
+            while pending or seen < len(tickets):
+                pending.update({ticket.future: ticket for ticket in tickets[seen:]})
+                seen = len(tickets)
+                done, _ = wait(pending, min(budget.left, 3600), FIRST_COMPLETED)
+                if not done and not budget.left:
+                    raise OutOfTime
+                for future in done:
+                    ticket = pending.pop(future)
+                    yield ticket, self._receive(ticket)
+        finally:
+            cancel([*pending.values(), *tickets[seen:]])
+
+    def checked(self, instance: Instance, rollout: Rollout) -> Rollout:
+        return replace(rollout, result=self.checked_result(instance, rollout.result))
+
+    def checked_result(self, instance: Instance, result: Result) -> Result:
+        """The result, with `fault` set and reported if it is wrong or lost."""
+        fault = self.answers.fault(instance.digest, result)
+        if fault is not None:
+            message = f"{'Lost a solve of' if result.status == 'lost' else 'Wrong answer on'} {instance.name}: {fault}"
+            if message not in self.faults:
+                self.faults.append(message)
+                log.warning("%s", message)
+        return replace(result, fault=fault)
+
+    def _receive(self, ticket: Ticket) -> Rollout:
+        try:
+            rollout = ticket.future.result()
+        except LOSSES as error:
+            rollout = Rollout(Result(ticket.instance.path, "lost", fault=describe_loss(error)))
+        self.solves += 1
+        self.scip_seconds += rollout.scip_seconds
+        self.answers.record(ticket.instance.digest, rollout.result)
+        return rollout
+
+
+def cancel(tickets: Iterable[Ticket]) -> None:
+    # Last first, or the workers would pick up queued jobs only to be killed.
+    for ticket in reversed(list(tickets)):
+        ticket.future.cancel()

@@ -1,0 +1,39 @@
+"""The inside of a worker process. It imports nothing heavy, so that `start` runs before NumPy and JAX load."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+_ONE_CORE = {"JAX_PLATFORMS": "cpu", "PJRT_NPROC": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def use_compilation_cache() -> None:
+    """Keep compiled networks between processes, unless the user has a cache. Call it before JAX loads."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(caches / "hemjax" / "jax")
+        os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**28)  # A limit also makes JAX lock the folder.
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
+
+
+def start(parent: int) -> None:
+    os.environ.update(_ONE_CORE)
+    use_compilation_cache()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A Python handler would wait for the solver to return.
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def call(pickled: bytes) -> Any:
+    function, arguments = pickle.loads(pickled)
+    return function(*arguments)
+
+
+def _follow(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

@@ -1,0 +1,39 @@
+"""Policy-gradient losses. Each is written for one example, sees only arrays, and is batched by `vmap`."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+__all__ = ["hierarchical_advantages", "hierarchical_loss", "leave_one_out", "reinforce_loss"]
+
+
+def reinforce_loss(log_prob: Array, advantage: Array) -> Array:
+    """A loss whose gradient is minus the REINFORCE estimate `advantage * grad log p` (Williams, 1992)."""
+    return -jax.lax.stop_gradient(advantage) * log_prob
+
+
+def hierarchical_loss(log_probs: tuple[Array, Array], advantages: tuple[Array, Array]) -> Array:
+    """The hierarchical policy gradient of Wang et al. (2023). Both arguments are (upper, lower).
+
+    upper = E[grad log p(k | s) E[r | s, k]] and lower = E[grad log p(a | s, k) r(s, a)].
+    """
+    return reinforce_loss(log_probs[0], advantages[0]) + reinforce_loss(log_probs[1], advantages[1])
+
+
+def leave_one_out(rewards: Array) -> Array:
+    """Each of `rewards` [samples] minus the mean of the others. NaN marks a lost sample, which gets 0."""
+    return jnp.nan_to_num(rewards - _mean_of_others(rewards))
+
+
+def hierarchical_advantages(rewards: Array) -> tuple[Array, Array]:
+    """Upper and lower advantages of one instance's `rewards` [ratios, orders], where a row shares its ratio.
+
+    The upper baseline is the other ratios' mean. The lower one is the other orders' at the same ratio, which keeps
+    the luck of the ratio out of the lower gradient; with one order per ratio it is the upper baseline.
+    """
+    upper = jnp.nan_to_num(rewards - _mean_of_others(jnp.nanmean(rewards, axis=1))[:, None])
+    return upper, upper if rewards.shape[1] == 1 else jax.vmap(leave_one_out)(rewards)
+
+
+def _mean_of_others(values: Array) -> Array:
+    return jnp.nanmean(jnp.where(jnp.eye(len(values), dtype=bool), jnp.nan, values), axis=1)

@@ -1,0 +1,21 @@
+"""Every new array shape compiles anew, so inputs are padded to a few sizes."""
+
+import numpy as np
+
+SMALL_SIZES = (32, 128, 256, 512)
+
+
+def padded_size(size: int) -> int:
+    """32, 128, 256, 512, and from there two sizes per doubling: 768, 1024, 1536, 2048 and so on."""
+    for small in SMALL_SIZES:
+        if size <= small:
+            return small
+    power = 1 << (size - 1).bit_length()
+    return power * 3 // 4 if size <= power * 3 // 4 else power
+
+
+def pad(array: np.ndarray, length: int | None = None) -> np.ndarray:
+    """Append zeros along the first axis, up to `length` or else to the next padded size."""
+    padded = np.zeros((length or padded_size(len(array)), *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded

@@ -1,0 +1,80 @@
+"""A model file's text, with the habits that SCIP's readers would refuse or silently misread put right."""
+
+import codecs
+import gzip
+import hashlib
+import re
+import zlib
+from pathlib import Path
+
+from hemjax.data.errors import InputError, require
+
+MAX_BYTES = 2**31
+FORMATS = ("mps", "lp")
+
+_LP_PREAMBLE = re.compile(rb"(?:\s+|\\[^\n]*)*+")
+_LP_SENSE = re.compile(rb"(min|max)(?:imi[sz]e|imum)?(?![\w.])", re.IGNORECASE)
+_MPS_SECTION = re.compile(rb"^(ROWS|COLUMNS)[ \t]*$", re.MULTILINE)
+_MPS_NAME = re.compile(rb"^NAME\b.*\n", re.MULTILINE)
+_MPS_SENSE = re.compile(rb"^OBJSENSE?\s+(MIN|MAX)\w*[ \t]*\n", re.MULTILINE | re.IGNORECASE)
+_MPS_SENSE_COMMENT = re.compile(rb"^\*[ \t]*SENSE:[ \t]*(MIN|MAX)", re.MULTILINE | re.IGNORECASE)
+_MPS_COMMENT = re.compile(rb"^\*.*\n", re.MULTILINE)
+
+
+def model_format(path: Path) -> str | None:
+    """`mps` or `lp`, from the file's name."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
+    return suffix if suffix in FORMATS else None
+
+
+def model_text(path: Path) -> bytes:
+    require(not path.is_dir(), f"{path}: this is a folder, not a model file")
+    require(path.exists(), f"{path}: no such file")
+    require(model_format(path), f"{path}: not a model file; expected .mps or .lp, plain or .gz")
+    text = _unpack(path).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    require(text and not text.isspace(), f"{path}: the file is empty")
+    require(b"\0" not in text, f"{path}: the file is not ASCII or UTF-8 text")
+    return _tidy_mps(path, text) if model_format(path) == "mps" else _tidy_lp(path, text)
+
+
+def digest(text: bytes) -> str:
+    """The same for copies of a model, whatever their names, packing and line ends."""
+    return hashlib.sha256(text.rstrip()).hexdigest()[:16]
+
+
+def _unpack(path: Path) -> bytes:
+    too_large = f"{path}: the model is past the limit of {MAX_BYTES / 2**30:g} GiB, unpacked"
+    require(path.stat().st_size <= MAX_BYTES, too_large)
+    chunks, size = [], 0
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            while chunk := stream.read(2**24):
+                size += len(chunk)
+                require(size <= MAX_BYTES, too_large)
+                chunks.append(chunk)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot read the file: {error}") from None
+    return b"".join(chunks)
+
+
+def _tidy_lp(path: Path, text: bytes) -> bytes:
+    # SCIP skips all text ahead of a keyword that it knows, so junk would read as an empty model.
+    text = _LP_PREAMBLE.sub(b"", text, count=1)
+    sense = _LP_SENSE.match(text)
+    if sense is None:
+        raise InputError(f"{path}: the file holds no model; an LP file starts with Minimize or Maximize")
+    return sense[1] + b"imize" + text[sense.end() :] + b"\n"
+
+
+def _tidy_mps(path: Path, text: bytes) -> bytes:
+    section = _MPS_SECTION.search(text)
+    if section is None:
+        raise InputError(f"{path}: the file holds no model; an MPS file has a ROWS section")
+    require(b"\nENDATA" in text, f"{path}: the file is cut off before ENDATA")
+    head, body = text[: section.start()], text[section.start() :]
+    # PuLP puts OBJSENSE ahead of NAME, or states the sense only in a comment.
+    sense = _MPS_SENSE.search(head) or _MPS_SENSE_COMMENT.search(head)
+    for known in (_MPS_COMMENT, _MPS_NAME, _MPS_SENSE):
+        head = known.sub(b"", head)
+    sense_section = b"OBJSENSE\n    " + sense[1].upper() + b"\n" if sense else b""
+    return b"NAME          model\n" + sense_section + (head if head.strip() else b"") + body + b"\n"

@@ -1,0 +1,101 @@
+"""SCIP parameters: the two protocols, which ones a policy may set, and setting them reversibly."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from pyscipopt import Model
+
+from hemjax.data.errors import InputError
+
+Value = bool | int | float | str
+Settings = Mapping[str, Value]
+Protocol = Literal["single-round", "every-round"]
+
+_PAPER_SEPARATORS = ("oddcycle", "intobj", "closecuts", "convexproj", "gauge", "eccuts")
+_PAPER_ROOT_CUTS = 10_000
+_ROOT_CUT_LIMITS = ("aggregation", "eccuts", "gomory", "mcf", "oddcycle", "zerohalf")
+
+PROTOCOLS: dict[Protocol, Settings] = {
+    "single-round": {
+        "separating/maxroundsroot": 1,
+        "separating/maxrounds": 0,
+        "presolving/maxrestarts": 0,
+        "separating/maxcutsroot": _PAPER_ROOT_CUTS,
+        **{f"separating/{name}/freq": 0 for name in _PAPER_SEPARATORS},
+        **{f"separating/{name}/maxsepacutsroot": _PAPER_ROOT_CUTS for name in _ROOT_CUT_LIMITS},
+        "separating/clique/maxsepacuts": _PAPER_ROOT_CUTS,
+        **{f"constraints/{name}/maxsepacutsroot": _PAPER_ROOT_CUTS for name in ("knapsack", "linear")},
+    },
+    "every-round": {},
+}
+END_SEPARATION: Settings = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
+
+# Effort and strategy only: no tolerance, gap, limit, check or file name is in reach.
+_ALLOWED = re.compile(
+    r"""
+      heuristics/\w+/(freq|freqofs|maxdepth|maxlpiterquot|maxlpiterofs|nodesquot|nodesofs|minfixingrate)
+    | separating/(\w+/)?(freq|poolfreq|max(stall)?rounds(root)?|max(sepa)?cuts(root)?|max(local)?bounddist|maxruns)
+    | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|maxreference))
+    | separating/(oddcycle/(percenttestvars|maxcutslevel|scalingfactor)|clique/backtrackfreq)
+    | cutselection/\w+/(priority|minortho(root)?|\w+weight)
+    | constraints/(linear|setppc|logicor|knapsack|varbound)/
+        (sepafreq|propfreq|presolpairwise|presolusehashing|maxsepacuts(root)?|cliquelifting|extractcliques)
+    | constraints/(components/maxprerounds|linear/upgrade/\w+)
+    | presolving/((\w+/)?maxrounds|maxrestarts)
+    | propagating/(maxrounds(root)?|\w+/(freq|maxprerounds))
+    | branching/(\w+/priority|scorefunc|scorefac|preferbinary|checksol)
+    | branching/relpscost/((min|max)reliable|init(cand|iter)|maxlookahead|sbiter(quot|ofs)|maxproprounds|\w+weight)
+    | branching/relpscost/probingbounds
+    | nodeselection/(childsel|\w+/(stdpriority|maxplungequot|minplungedepth|maxplungedepth|selectbestfreq))
+    | lp/(pricing|scaling|presolving|initalgorithm|rowrepswitch|solutionpolishing|refactorinterval|solvefreq)
+    | lp/(rowagelimit|cleanuprows(root)?|disablecutoff)
+    | conflict/(enable|useinflp|useboundlp|useprop|usesb)
+    | estimation/restarts/restartpolicy
+    | misc/usesymmetry
+    | timing/statistictiming
+    """,
+    re.VERBOSE,
+)
+# SCIP refuses to turn symmetry handling back on during a solve.
+_FIXED_WHILE_SOLVING = ("misc/usesymmetry",)
+
+
+def is_allowed(name: str) -> bool:
+    return _ALLOWED.fullmatch(name) is not None
+
+
+def settings_file_text(settings: Settings) -> str:
+    """The settings in SCIP's .set format."""
+    shown = {name: str(value).upper() if isinstance(value, bool) else value for name, value in settings.items()}
+    return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()))
+
+
+class Overrides:
+    """A policy's changes to a model's parameters. A parameter that the user has changed stays the user's."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._changed: set[str] = set()
+
+    def apply(self, settings: Settings) -> None:
+        for name, value in settings.items():
+            try:
+                self._set(name, value)
+            except (KeyError, ValueError, TypeError, OverflowError):
+                raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
+
+    def undo(self) -> None:
+        for name in sorted(self._changed.difference(_FIXED_WHILE_SOLVING)):
+            self._model.resetParam(name)
+        self._changed.clear()
+
+    def _set(self, name: str, value: Value) -> None:
+        if name not in self._changed:
+            current = self._model.getParam(name)
+            self._model.resetParam(name)
+            if self._model.getParam(name) == current:
+                self._changed.add(name)
+            else:
+                value = current
+        self._model.setParam(name, value)

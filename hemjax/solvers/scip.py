@@ -1,0 +1,72 @@
+"""One SCIP solve."""
+
+import time
+from dataclasses import replace
+
+from pyscipopt import SCIP_STAGE, Model
+
+from hemjax.data.result import Result, Status
+
+VIOLATED = "its solution violates the model"
+_STATUSES: dict[str, Status] = {
+    "optimal": "optimal",
+    "infeasible": "infeasible",
+    "unbounded": "unbounded",
+    "timelimit": "time_limit",
+    "totalnodelimit": "stopped",
+    "userinterrupt": "stopped",
+}
+
+
+def scip_version() -> str:
+    model = Model(createscip=True, defaultPlugins=False)
+    return f"{model.getMajorVersion()}.{model.getMinorVersion()}.{model.getTechVersion()}"
+
+
+def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, keep_values: bool = False) -> Result:
+    """Solve the model as it is set up, and check the solution against the original."""
+    model.setParam("randomization/randomseedshift", seed)
+    if time_limit is not None:
+        model.setParam("limits/time", min(time_limit, model.infinity()))
+    started = time.process_time()
+    try:
+        model.optimizeNogil()
+    except Exception as error:  # PySCIPOpt raises a bare Exception when, say, the LP solver gives up.
+        return Result(file, "lost", seconds=time.process_time() - started, fault=f"the solver failed: {error}")
+    maximize = model.getObjectiveSense() == "maximize"
+    if model.getStatus() == "inforunbd":
+        status = _infeasible_or_unbounded(model)
+        return Result(file, status, seconds=time.process_time() - started, maximize=maximize)
+    seconds = time.process_time() - started
+
+    status = _STATUSES[model.getStatus()]
+    has_bound = status not in ("infeasible", "unbounded") and abs(model.getDualbound()) < model.infinity()
+    result = Result(
+        file,
+        status,
+        seconds=seconds,
+        nodes=model.getNTotalNodes(),
+        iterations=model.getNLPIterations() if model.getStage() >= SCIP_STAGE.PRESOLVING else 0,
+        bound=model.getDualbound() if has_bound else None,
+        maximize=maximize,
+        integral=model.getPrimalDualIntegral(),
+    )
+    if status == "unbounded" or not model.getNSols():
+        return result
+    best = model.getBestSol()
+    return replace(
+        result,
+        objective=model.getSolObjVal(best),
+        fault=None if model.checkSol(best, printreason=False, original=True) else VIOLATED,
+        values={column.name: best[column] for column in model.getVars()} if keep_values else None,
+    )
+
+
+def _infeasible_or_unbounded(model: Model) -> Status:
+    """Presolve can prove that it is one of the two. With no objective, a model cannot be unbounded."""
+    model.setParam("limits/time", max(model.getParam("limits/time") - model.getSolvingTime(), 0))
+    model.freeTransform()
+    model.setObjective(0.0)
+    model.optimizeNogil()
+    status = _STATUSES[model.getStatus()]
+    return "unbounded" if status == "optimal" else status

@@ -1,5 +1,6 @@
 """Putting a policy to work inside a PySCIPOpt model."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 UNLIKE = "the instance is unlike the training set"
 OVERDUE = "the solve ran far past what training saw"
-PATIENCE_GROWTH = 5  # Branch and bound on twice the size often takes 10 to 30 times as long.
+PATIENCE_GROWTH = 4  # Branch and bound on twice the size often takes 10 to 30 times as long.
 
 
 def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "Attachment":
@@ -53,7 +54,7 @@ class Attachment:
         self._model = model
         self._overrides = Overrides(model)
         self._setup_in_solve = 0.0  # CPU seconds
-        self._paused = 0.0  # seconds on SCIP's clock
+        self._net: SafetyNet | None = None
 
         kind, growth = self._choose_kind(policy, safety_net)
         if self.fallback is None:
@@ -62,8 +63,9 @@ class Attachment:
                 self.selector = CutSelector(select, self._overrides)
                 self.selector.include(model)
             if safety_net and kind.patience is not None and (kind.settings or self.selector):
-                patience = kind.patience * growth**PATIENCE_GROWTH
-                SafetyNet(lambda: patience + self._paused, self._fall_back).include(model)
+                scale = growth**PATIENCE_GROWTH
+                self._net = SafetyNet(scale * kind.patience, scale * (kind.deadline or math.inf), self._fall_back)
+                self._net.include(model)
         self.attach_seconds = time.process_time() - started - self.setup_seconds
 
     @property
@@ -107,7 +109,8 @@ class Attachment:
         self.setup_seconds += time.process_time() - started
         if solving:
             self._setup_in_solve += time.process_time() - started
-            self._paused += model.getSolvingTime() - clock
+            if self._net is not None:
+                self._net.paused += model.getSolvingTime() - clock
             self.setup_integral += model.getPrimalDualIntegral() - integral
 
     def _fall_back(self) -> None:

@@ -25,6 +25,10 @@ class Budget:
         """That much of what is left now."""
         return Budget.of(self.left * fraction)
 
+    def split(self, parts: int) -> list["Budget"]:
+        """Equal stretches, one after another. What one leaves unused passes to the next."""
+        return [self.share((part + 1) / parts) for part in range(parts)]
+
     def minus(self, seconds: float) -> "Budget":
         return Budget(self.end - seconds)
 

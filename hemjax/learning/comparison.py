@@ -16,6 +16,7 @@ from hemjax.learning.rewards import Measure, measured
 from hemjax.learning.rollout import Solver
 from hemjax.learning.runner import Runner, Ticket
 from hemjax.learning.storage import FORMAT_VERSION, append_line, read_lines
+from hemjax.solvers.answers import differ
 
 SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / 100}
 _OTHER_SEEDS = 10_000
@@ -53,6 +54,15 @@ class Comparison:
 
     def wrong(self, arm: str) -> int:
         return sum(result.fault is not None and result.status != "lost" for result in self.flat(arm))
+
+    def disagree(self, baseline: str, arm: str) -> bool:
+        """Whether the arm gave a wrong answer, crashed, or reached another verdict than the baseline."""
+        pairs = zip(self.flat(baseline), self.flat(arm), strict=True)
+        return any((own.fault and own.fault != base.fault) or differ(base, own) for base, own in pairs)
+
+    def measure(self) -> Measure:
+        """The integral where most runs time out, however they are solved."""
+        return "time" if any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results) else "integral"
 
     def worst_slowdown(self, baseline: str, arm: str) -> float:
         return float(((self.values(arm) + SHIFT) / (self.values(baseline) + SHIFT)).max())

@@ -36,6 +36,8 @@ class CutsConfig:
     """hem: Adam's learning rate for the ratio head."""
     lower_rate: float = 1e-4
     """hem: Adam's learning rate for the pointer network."""
+    imitation_steps: int = 0
+    """hem: steps of imitating the score of SCIP's own selector, before any reward."""
     validate_every: int = 5
     """hem: gradient steps between validations."""
 
@@ -43,6 +45,7 @@ class CutsConfig:
         require_choices(self)
         for name in ("solves", "batch_instances", "ratios", "orders", "upper_rate", "lower_rate", "validate_every"):
             _require_positive(self, name)
+        require(self.imitation_steps >= 0, "imitation_steps must be 0 or more")
         require(self.ratios > 1 or self.architecture.ratio is not None, "ratios must be 2 or more, to give a baseline")
         require(self.ratios * self.orders > 1, "ratios times orders must be 2 or more, to give a baseline")
 
@@ -58,7 +61,7 @@ class CutsConfig:
 @dataclass(frozen=True, kw_only=True)
 class CommonConfig:
     time_limit: float | None = None
-    """Seconds per solve. Default: a twentieth of the run in training; 60, or training's if longer, in evaluation."""
+    """Seconds per solve. Default: a thirtieth of the run in training; 60, or training's if longer, in evaluation."""
     workers: int | None = None
     """Solver processes. Default: the cores available."""
     relax: bool = False

@@ -14,6 +14,7 @@ import numpy as np
 from hemjax.data.cuts import CUT_FEATURES, PROGRESS_FEATURES, CutRound
 from hemjax.learning.budget import Budget, OutOfTime
 from hemjax.learning.config import CutsConfig
+from hemjax.learning.imitation import imitate
 from hemjax.learning.inference import network_input
 from hemjax.learning.instances import Instance
 from hemjax.learning.learner import Episode, Group
@@ -73,7 +74,9 @@ class CutTask:
         examples = np.vstack([network_input(cuts, architecture) for cuts in rounds])
         # XLA's own generator compiles many times faster than the default one.
         key = jax.random.key(self._seed, impl="unsafe_rbg")
-        return jax.device_get(jax.jit(partial(init_params, architecture=architecture))(key, examples))
+        params = jax.device_get(jax.jit(partial(init_params, architecture=architecture))(key, examples))
+        steps = self._config.imitation_steps
+        return imitate(params, rounds, architecture, steps, budget.share(0.4)) if steps else params
 
     def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
         config, policy = self._config, self.policy(params)

@@ -100,8 +100,7 @@ def evaluate(
             safety_net=config.safety_net,
             on_progress=_progress_logger(),
         )
-        best_solved = max(comparison.solved("stock"), comparison.solved("policy"))
-        measure: Measure = "time" if 2 * best_solved >= len(comparison.flat("stock")) else "integral"
+        measure = comparison.measure()
         rows = {arm: _row(comparison, arm, measure) for arm in comparison.results}
         evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison)
         if out is not None:

@@ -4,16 +4,14 @@ from hemjax.data.likeness import envelope_of
 from hemjax.learning.cut_task import CutTask
 from hemjax.learning.policy import Kind, Policy
 from hemjax.learning.reinforce import Trainer
-from hemjax.learning.run import Run
+from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.solvers.parameters import PROTOCOLS
-
-CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
 def train_hem(run: Run) -> Policy:
     config, parts = run.config, run.split
     envelope = envelope_of([instance.traits for instance in parts.training + parts.validation])
-    base = Policy((Kind(PROTOCOLS[config.protocol], envelope, patience=run.time_limit),))
+    base = Policy((Kind(PROTOCOLS[config.protocol], envelope, patience=run.time_limit, deadline=2 * run.time_limit),))
     task = CutTask(
         run.runner,
         base,

@@ -51,6 +51,13 @@ def make_optimizer(upper_rate: float, lower_rate: float) -> optax.GradientTransf
     return optax.apply_if_finite(by_level, max_consecutive_errors=2**30)
 
 
+def update(
+    optimizer: optax.GradientTransformation, params: Params, state: optax.OptState, gradient: Params
+) -> tuple[Params, optax.OptState]:
+    updates, state = optimizer.update(gradient, state, params)
+    return optax.apply_updates(params, updates), state
+
+
 def policy_gradient(params: Params, groups: list[Group], architecture: Architecture) -> Params:
     """The gradient of the mean loss per episode, with each level's advantages scaled to a spread of 1."""
     rewards = np.stack([group.rewards for group in groups])
@@ -63,6 +70,11 @@ def policy_gradient(params: Params, groups: list[Group], architecture: Architect
         for decision in episode.decisions
         if advantage.any()
     ]
+    return gradient_of(params, examples, architecture)
+
+
+def gradient_of(params: Params, examples: list[tuple[Decision, np.ndarray]], architecture: Architecture) -> Params:
+    """The gradient of the summed loss of decisions, each with its upper and lower advantage."""
     total = jax.tree.map(np.zeros_like, params)
     vectorised = jax.default_backend() != "cpu"
     for batch, count in batches(examples):

@@ -18,7 +18,8 @@ class Kind:
 
     settings: Settings = field(default_factory=dict)
     envelope: Envelope | None = None  # the instances that it is for; None means all
-    patience: float | None = None  # seconds before the safety net steps in; None means never
+    patience: float | None = None  # seconds after which a solve must keep closing the gap; None means no net
+    deadline: float | None = None  # seconds after which stock takes over regardless
 
 
 @dataclass(frozen=True, eq=False)

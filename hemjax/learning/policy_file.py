@@ -68,14 +68,15 @@ def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any]) -> Policy
     if record["architecture"] is not None:
         require(all(np.isfinite(array).all() for array in weights.values()), "the policy's weights are not finite")
         network = Network(Architecture(**record["architecture"]), unflatten(weights))
-    return Policy(tuple(map(as_kind, record["kinds"])), network, training=dict(record["training"]))
+    return Policy(tuple(map(_as_kind, record["kinds"])), network, training=dict(record["training"]))
 
 
-def as_kind(record: dict[str, Any]) -> Kind:
+def _as_kind(record: dict[str, Any]) -> Kind:
     for name in record["settings"]:
         require(is_allowed(name), f"a policy may not set {name}")
     envelope = None
     if record["envelope"] is not None:
         sides = [record["envelope"]["low"], record["envelope"]["high"]]
         envelope = Envelope(*np.array(sides, dtype=float).reshape(2, len(SLACK)).tolist())
-    return Kind(dict(record["settings"]), envelope, None if record["patience"] is None else float(record["patience"]))
+    seconds = [None if record[name] is None else float(record[name]) for name in ("patience", "deadline")]
+    return Kind(dict(record["settings"]), envelope, *seconds)

@@ -15,7 +15,7 @@ import optax
 
 from hemjax.learning.budget import Budget, OutOfTime
 from hemjax.learning.config import CutsConfig
-from hemjax.learning.learner import Group, make_optimizer, policy_gradient
+from hemjax.learning.learner import Group, make_optimizer, policy_gradient, update
 from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tensors
 from hemjax.models.hem import Params
 
@@ -75,7 +75,7 @@ class Trainer:
         self._task, self._config, self._checkpoint = task, config, checkpoint
         self._report, self._on_best = report, on_best
         self._optimizer = make_optimizer(config.upper_rate, config.lower_rate)
-        self._update = jax.jit(partial(_update, self._optimizer))
+        self._update = jax.jit(partial(update, self._optimizer))
 
     def train(self, budget: Budget) -> State:
         state = self._restore() if self._checkpoint.exists() else self._start(budget)
@@ -155,10 +155,3 @@ class Trainer:
         optimizer = layout.unflatten(trees["optimizer"][str(index)] for index in range(layout.num_leaves))
         self._task.remember(record["task"])
         return State(trees["params"], trees["sampling"], trees["best"], optimizer, Progress(**record["progress"]))
-
-
-def _update(
-    optimizer: optax.GradientTransformation, params: Params, state: optax.OptState, gradient: Params
-) -> tuple[Params, optax.OptState]:
-    updates, state = optimizer.update(gradient, state, params)
-    return optax.apply_updates(params, updates), state

@@ -21,6 +21,7 @@ from hemjax.learning.runner import Runner
 from hemjax.learning.storage import append_line, read_json, read_lines, write_atomically, write_json
 from hemjax.solvers.parameters import settings_file_text
 
+CHECKPOINT_FILE = "checkpoint.safetensors"
 _MAY_CHANGE = ("minutes", "workers")
 _CLOSING_SECONDS = 3.0  # for starting up, stopping the workers and writing the results
 _READING_SHARE = 0.1
@@ -43,6 +44,21 @@ class Run:
         totals = {"elapsed": self.elapsed(), "solves": self.runner.solves, "scip_seconds": self.runner.scip_seconds}
         append_line(self.folder / "metrics.jsonl", {"event": event, **totals, **metrics})
         log.info("[%d:%02d left] %s", *divmod(int(self.budget.left), 60), message)
+
+    def recall(self, name: str) -> dict[str, Any] | None:
+        return self._stages().get(name)
+
+    def stage(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The outcome of `work`, which is done once and recalled when the run resumes."""
+        outcome = self.recall(name)
+        if outcome is None:
+            outcome = work()
+            write_json(self.folder / "stages.json", {**self._stages(), name: outcome})
+        return outcome
+
+    def _stages(self) -> dict[str, Any]:
+        path = self.folder / "stages.json"
+        return read_json(path) if path.exists() else {}
 
     def save(self, policy: Policy, **outcome: Any) -> Policy:
         """Write the policy, with where it came from, and its settings as .set files."""
@@ -112,7 +128,7 @@ def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> float:
         log.info("Resuming the run in %s.", folder)
     else:
         require(not (folder / POLICY_FILE).exists(), f"{folder}: it holds a policy but no run; choose another --out")
-        wanted["time_limit"] = config.time_limit or min(max(3 * config.minutes, 2.0), 300.0)
+        wanted["time_limit"] = config.time_limit or min(max(2 * config.minutes, 2.0), 300.0)
     write_json(path, wanted)
     return wanted["time_limit"]
 

@@ -1,5 +1,6 @@
 """Checking each run of an instance against every other run of it."""
 
+import math
 from dataclasses import dataclass, field
 
 from hemjax.data.result import Result
@@ -45,6 +46,15 @@ class Answers:
 
     def _offer(self, instance: str, value: float) -> None:
         self.best[instance] = min(value, self.best.get(instance, value))
+
+
+def differ(one: Result, other: Result) -> bool:
+    """Whether two solves both reached a verdict, and not the same one."""
+    if not (one.solved and other.solved):
+        return False
+    if one.objective is None or other.objective is None:
+        return one.status != other.status
+    return not math.isclose(one.objective, other.objective, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
 
 def _minimising(result: Result, value: float) -> float:

@@ -1,0 +1,1 @@
+"""The settings level: a search over the solver's effort and strategy."""

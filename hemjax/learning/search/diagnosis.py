@@ -1,0 +1,71 @@
+"""Reading SCIP's statistics for the plug-ins that cost time and earn nothing, and those that never run."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hemjax.learning.budget import Budget, OutOfTime
+from hemjax.learning.search.space import KNOBS, OFF, Candidate
+from hemjax.learning.search.trials import Trials
+from hemjax.solvers.profile import Profile
+
+SURVEYED_INSTANCES = 4
+_NEGLIGIBLE = 0.002
+_AREAS = ("heuristics", "separating", "propagating")
+_PLUGINS = [name for name, knob in KNOBS.items() if OFF in knob.options and name.startswith(_AREAS)]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    shares: dict[str, float] = field(default_factory=dict)  # each plug-in's time when on, over the leader's whole time
+    earning: list[str] = field(default_factory=list)  # those that found a best solution, a cut or a reduction
+    inert: list[str] = field(default_factory=list)  # those that cost nothing and did nothing
+    areas: dict[str, float] = field(default_factory=dict)  # where the leader's own time goes
+
+    def idle(self, candidate: Candidate) -> list[str]:
+        """The plug-ins that are on, take time, and earned nothing."""
+        useless = self.shares.keys() - {*self.earning, *self.inert}
+        return sorted(name for name in useless if candidate.get(name) != OFF)
+
+
+def diagnose(trials: Trials, leader: Candidate, budget: Budget) -> Diagnosis:
+    """Profile the leader as it is, with all of stock's heuristics on, and with its other plug-ins on."""
+    surveys = {
+        "leader": leader,
+        "heuristics": _switched_on(leader, "heuristics"),
+        "others": _switched_on(leader, "separating", "propagating"),
+    }
+    tickets = {
+        trials.submit(instance, trials.policy(candidate), seed, 2 * trials.typical, profile=True): survey
+        for instance, seed in ((one, trials.fresh_seed(one)) for one in trials.instances[:SURVEYED_INSTANCES])
+        for survey, candidate in surveys.items()
+    }
+    profiles: dict[str, list[Profile]] = {survey: [] for survey in surveys}
+    with suppress(OutOfTime):
+        for ticket, rollout in trials.runner.as_completed(list(tickets), budget):
+            profiles[tickets[ticket]] += [rollout.profile] if rollout.profile else []
+    if not all(profiles.values()):
+        return Diagnosis()
+
+    seconds = {survey: _mean([one.seconds for one in found]) for survey, found in profiles.items()}
+    earned = {survey: _mean([one.earned for one in found]) for survey, found in profiles.items()}
+    total = max(seconds["leader"]["total"], 1e-6)
+    survey_of = {name: "heuristics" if name.startswith("heuristics") else "others" for name in _PLUGINS}
+    shares = {name: max(seconds[survey][name], seconds["leader"][name]) / total for name, survey in survey_of.items()}
+    earning = [name for name, survey in survey_of.items() if earned[survey][name] or earned["leader"][name]]
+    # A survey that was cut off may have ended before a plug-in's turn came.
+    reached = {survey: any(one.nodes >= min(own.nodes for own in profiles["leader"]) / 2 for one in found) for survey, found in profiles.items()}
+    inert = [name for name, survey in survey_of.items() if reached[survey] and shares[name] < _NEGLIGIBLE and name not in earning]
+    areas = {name: spent / total for name, spent in seconds["leader"].items() if "/" not in name and name != "total"}
+    return Diagnosis(shares, earning, inert, areas)
+
+
+def _switched_on(candidate: Candidate, *areas: str) -> Candidate:
+    return {name: option for name, option in candidate.items() if option != OFF or not name.startswith(areas)}
+
+
+def _mean(tables: list[dict]) -> Counter:
+    total: Counter = Counter()
+    for table in tables:
+        total.update({name: value / len(tables) for name, value in table.items()})
+    return total

@@ -1,0 +1,65 @@
+"""Where the search starts: styles of solving that have won on other families."""
+
+from hemjax.learning.search.space import DIVING, NEIGHBOURHOOD, OFF, OPENING, ROUNDING, Candidate
+
+_SEPARATORS = ("gomory", "aggregation", "clique", "zerohalf", "impliedbounds", "mcf", "mixing", "rapidlearning")
+
+
+def _off(area: str, *names: str) -> dict[str, str]:
+    return {f"{area}/{name}": OFF for name in names}
+
+
+_NO_CUTS = {**_off("separating", *_SEPARATORS), "constraint cuts": OFF}
+_CHEAP_HEURISTICS = _off("heuristics", *DIVING, *NEIGHBOURHOOD, "feaspump")
+_NO_HEURISTICS = {**_CHEAP_HEURISTICS, **_off("heuristics", *ROUNDING, *OPENING)}
+_LEAN = {
+    "conflict/enable": "False",
+    "misc/usesymmetry": "0",
+    "propagating/probing/maxprerounds": "0",
+    "presolvers": OFF,
+    "pairwise presolve": OFF,
+    "presolving/maxrestarts": "0",
+    "timing/statistictiming": "False",
+}
+
+PILOTS = ("no cuts", "lighter stock")
+PORTFOLIO: dict[str, Candidate] = {
+    "lighter stock": {
+        **_off("heuristics", *NEIGHBOURHOOD),
+        "branching": "brief",
+        "presolving/maxrestarts": "0",
+        "separating/aggregation/maxroundsroot": "10",
+        "timing/statistictiming": "False",
+    },
+    "stock": {},
+    "no cuts": {
+        **_LEAN,
+        **_NO_CUTS,
+        **_CHEAP_HEURISTICS,
+        "branching": "briefest",
+        "presolving/maxrestarts": "default",
+        "propagating/pseudoobj": OFF,
+        "lp/refactorinterval": "20",
+        "lp/solutionpolishing": "0",
+    },
+    "cliques": {**_LEAN, **_NO_CUTS, **_NO_HEURISTICS, "separating/clique": "shallow", "branching": "pscost"},
+    "odd cycles": {
+        **_LEAN,
+        **_NO_CUTS,
+        **_NO_HEURISTICS,
+        "separating/clique": "shallow",
+        "separating/oddcycle": "root",
+        "branching": "pscost",
+    },
+    "few rounds": {**_LEAN, **_CHEAP_HEURISTICS, "branching": "once", "separating/maxroundsroot": "3", "nodeselection/childsel": "u"},
+    "all cuts": {**_CHEAP_HEURISTICS, "branching": "pscost", "conflict/enable": "False"},
+    "primal": {
+        **_LEAN,
+        **_NO_CUTS,
+        "separating/aggregation": "default",
+        "separating/maxstallroundsroot": "3",
+        "branching": "brief",
+        "nodeselection/childsel": "u",
+        "upgrades": OFF,
+    },
+}

@@ -1,0 +1,106 @@
+"""The search for one kind of instance: pilot, portfolio, diagnosis, exploration and final."""
+
+from dataclasses import asdict, dataclass
+from itertools import count
+
+import numpy as np
+
+from hemjax.learning.budget import Budget
+from hemjax.learning.instances import Instance
+from hemjax.learning.policy import Network
+from hemjax.learning.run import Run
+from hemjax.learning.search.diagnosis import Diagnosis, diagnose
+from hemjax.learning.search.exploration import Exploration
+from hemjax.learning.search.pilot import Pilot, fly_pilot
+from hemjax.learning.search.portfolio import PORTFOLIO
+from hemjax.learning.search.race import race
+from hemjax.learning.search.space import Candidate, tidy
+from hemjax.learning.search.trials import Trials
+
+RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
+_LEGS = 6
+_SHORT_MAY_LAG = 0.02
+
+
+@dataclass(frozen=True)
+class Tuned:
+    candidate: Candidate
+    values: list[float]  # its measure in the final's heats
+
+
+class Tuner:
+    """Building one runs the opening: all that comes before the exploration."""
+
+    def __init__(self, run: Run, name: str, instances: list[Instance], budget: Budget) -> None:
+        self._run, self._name = run, name
+        pilot = run.stage(f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.35))))
+        self._pilot = Pilot(**pilot)
+        self.trials = self._trials(instances)
+        opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.75)))
+        self.trials = self.trials.but(typical=opening["typical"])
+        self._start: Candidate = opening["candidate"]
+        self.diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
+        journal = run.folder / f"search-{name.replace(' ', '-')}.jsonl"
+        self._exploration = Exploration(self.trials, self._start, self.diagnosis, journal, run.config.seed)
+        self._waypoints: list[Candidate] = []
+
+    @property
+    def leader(self) -> Candidate:
+        return self._exploration.effects.leader
+
+    def explore(self, budget: Budget, network: Network | None = None, share_of_runs: float = 1.0) -> None:
+        effects, until = self._exploration.effects, int(share_of_runs * RUNS_PER_MINUTE * self._run.config.minutes)
+        for leg in range(_LEGS):
+            if len(effects) >= until or not budget.left:
+                return
+            self._exploration.run(self.trials.but(network=network), budget.share(1 / (_LEGS - leg)), until=until)
+            self._waypoints.append(self.leader)
+            gain = float(np.exp(effects.predict(tidy(self._start), 0) - effects.predict(self.leader, 0)))
+            message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
+            self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
+
+    def final(self, budget: Budget, network: Network | None = None) -> Tuned:
+        """Race the leader, its short form, an earlier leader and the start, on all instances and fresh seeds."""
+        finalists = {"short": self._exploration.effects.shortened(), "leader": self.leader}
+        finalists |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
+        finalists |= {"start": tidy(self._start)}
+        names = [name for index, name in enumerate(finalists) if finalists[name] not in list(finalists.values())[:index]]
+        # The exploration saw the first instances most, so the final starts from the other end.
+        trials = self.trials.but(network=network, instances=self.trials.instances[::-1])
+        standings = race(trials, {name: trials.policy(finalists[name]) for name in names}, budget, heats=200, fewest=20)
+        winner = standings.ranking()[0]
+        if "short" in standings.costs:
+            lag, error = standings.lag("short", winner)
+            winner = "short" if lag < max(_SHORT_MAY_LAG, error) else winner
+        heats = len(standings.values[winner])
+        self._run.report("final", f"Final for {self._name}: '{winner}' won after {heats} heats.", winner=winner)
+        return Tuned(finalists[winner], standings.values[winner])
+
+    def _trials(self, instances: list[Instance]) -> Trials:
+        pilot = self._pilot
+        rank = {digest: index for index, digest in enumerate(pilot.order)}
+        # The middle of the pilot's instances goes first: neither trivial nor slow.
+        ordered = sorted(instances, key=lambda one: abs(rank.get(one.digest, 99) - (len(rank) - 1) / 2))
+        draws = count(int(1e6 * self._run.elapsed()))
+        return Trials(self._run.runner, ordered, pilot.measure, pilot.time_limit, pilot.typical, draws=draws)
+
+    def _race_portfolio(self, budget: Budget) -> dict:
+        names = sorted(PORTFOLIO, key=lambda name: name != self._pilot.leader)
+        entrants = {name: self.trials.policy(PORTFOLIO[name]) for name in names}
+        standings = race(self.trials, entrants, budget, heats=40, fewest=4)
+        winner = standings.ranking()[0]
+        typical = self.trials.value_at(float(np.mean(standings.costs[winner] or [0])))
+        unit = "s" if self.trials.measure == "time" else "of primal-dual integral, as most runs time out"
+        message = f"Portfolio for {self._name}: '{winner}' leads, at about {typical:.3g} {unit}."
+        self._run.report("portfolio", message, kind=self._name, winner=winner, typical=typical)
+        return {"candidate": tidy(PORTFOLIO[winner]), "typical": max(typical, self.trials.typical / 10)}
+
+    def _diagnose(self, budget: Budget) -> dict:
+        diagnosis = diagnose(self.trials, self._start, budget)
+        areas = sorted(diagnosis.areas.items(), key=lambda item: -item[1])[:3]
+        if areas:
+            spending = ", ".join(f"{name} {share:.0%}" for name, share in areas)
+            idle = diagnosis.idle(self._start)
+            message = f"Its time goes to {spending}; {len(idle)} plug-in(s) take time and earn nothing."
+            self._run.report("diagnosis", message, areas=diagnosis.areas, idle=idle)
+        return asdict(diagnosis)

@@ -54,7 +54,6 @@ class CutRows:
     values: np.ndarray  # [non-zeros] all cuts' coefficients, one cut after another
     sizes: np.ndarray  # [cuts] non-zeros in each
     integer_sizes: np.ndarray  # [cuts] those on integer columns
-    norms: np.ndarray  # [cuts] Euclidean
     lower: np.ndarray  # [cuts]
     upper: np.ndarray  # [cuts]
     activities: np.ndarray  # [cuts] a @ x at the LP solution
@@ -65,33 +64,29 @@ def cut_features(rows: CutRows, objective: np.ndarray) -> np.ndarray:
     """The 13 features [cuts, 13] of each cut, written as `a @ x <= b` with unit norm so sign and scale drop out."""
     above, below = rows.activities - rows.upper, rows.lower - rows.activities
     violates_upper = above >= below
-    norms = np.maximum(rows.norms, _TINY)
+    norms, summaries = _summarise(rows.values, rows.sizes, np.where(violates_upper, 1, -1))
     efficacy = np.maximum(above, below) / norms
     side = np.abs(np.where(violates_upper, rows.upper, rows.lower)) / norms
-    objective_norm = np.array([max(np.linalg.norm(objective), _TINY)])
-    objective_summary = _summarise(objective, np.array([len(objective)]), objective_norm)
+    _, objective_summary = _summarise(objective, np.array([len(objective)]), np.ones(1))
     columns = [
         rows.parallelisms,
         efficacy,
         rows.sizes / max(len(objective), 1),
         rows.integer_sizes / np.maximum(rows.sizes, 1),
         efficacy / np.where(side > _TINY, side, 1),
-        _summarise(rows.values, rows.sizes, np.where(violates_upper, norms, -norms)),
+        summaries,
         np.repeat(objective_summary, len(norms), axis=0),
     ]
     return np.column_stack(columns).astype(np.float32)
 
 
-def _summarise(values: np.ndarray, sizes: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    """Mean, max, min and deviation [rows, 4] of each row over its signed norm. A row of zeros gives zeros."""
-    summary = np.zeros((len(sizes), 4))
-    filled = (sizes > 0) & (np.abs(norms) > _TINY)
-    starts = (np.cumsum(sizes) - sizes)[sizes > 0]
-    total, largest, smallest = (
-        reduction.reduceat(values, starts)[filled[sizes > 0]] / norms[filled]
-        for reduction in (np.add, np.maximum, np.minimum)
-    )
-    mean = total / sizes[filled]
-    deviation = np.sqrt(np.maximum(1 / sizes[filled] - mean**2, 0))  # The squares of a unit row sum to 1.
-    summary[filled] = np.column_stack([mean, np.maximum(largest, smallest), np.minimum(largest, smallest), deviation])
-    return summary
+def _summarise(values: np.ndarray, sizes: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's norm, and its mean, max, min and deviation [rows, 4] at unit norm. An empty row gives zeros."""
+    starts, totals = (np.cumsum(sizes) - sizes)[sizes > 0], np.zeros((4, len(sizes)))
+    terms = (np.add, values * values), (np.add, values), (np.maximum, values), (np.minimum, values)
+    totals[:, sizes > 0] = [reduction.reduceat(term, starts) for reduction, term in terms]
+    norms, counts = np.maximum(np.sqrt(totals[0]), _TINY), np.maximum(sizes, 1)
+    total, one_end, other_end = totals[1:] * signs / norms
+    deviation = np.sqrt(np.maximum(totals[0] / norms**2 / counts - (total / counts) ** 2, 0))
+    ends = np.maximum(one_end, other_end), np.minimum(one_end, other_end)
+    return norms, np.column_stack([total / counts, *ends, deviation])

@@ -1,7 +1,11 @@
 """The `hemjax` command."""
 
+import io
 import os
+import re
 import sys
+from contextlib import redirect_stderr
+from itertools import takewhile
 
 import tyro
 
@@ -9,6 +13,8 @@ from hemjax.data.errors import InputError
 from hemjax.interface.commands import Demo, Evaluate, Generate, Solve, Train
 from hemjax.interface.messages import complain
 from hemjax.learning.worker import use_compilation_cache
+
+Command = Demo | Generate | Train | Evaluate | Solve
 
 
 def main() -> None:
@@ -19,12 +25,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        return tyro.cli(
-            Demo | Generate | Train | Evaluate | Solve,  # type: ignore[call-overload]
-            prog="hemjax",
-            description="Learn to make SCIP faster on a family of instances, with the same answers.",
-            args=arguments,
-        ).run()
+        return _parse(arguments).run()
     except InputError as error:
         return complain(error)
     except BrokenPipeError:
@@ -34,3 +35,17 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         complain("interrupted; training and evaluation resume when you repeat the command")
         return 130
+
+
+def _parse(arguments: list[str]) -> Command:
+    description = "Learn to make SCIP faster on a family of instances, with the same answers."
+    try:
+        with redirect_stderr(io.StringIO()) as complaint:
+            return tyro.cli(Command, prog="hemjax", description=description, args=arguments or ["--help"])  # type: ignore[call-overload]
+    except SystemExit as ending:
+        if not ending.code:
+            raise
+    # tyro draws a box of advice, whose first section is the cause.
+    box = re.sub(r"\x1b\[[\d;]*m", "", complaint.getvalue())
+    section = takewhile(lambda line: line and "──" not in line, (line.strip("│ ") for line in box.splitlines()[1:]))
+    raise InputError(f"{' '.join(section).rstrip('.')}; see --help")

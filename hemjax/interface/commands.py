@@ -151,7 +151,9 @@ class Demo:
 
     def run(self) -> int:
         for folder, count, seed in (("instances", 60, 1), ("test", self.tests, 2)):
-            hemjax.generate("setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows)
+            hemjax.generate(
+                "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
+            )
         policy = hemjax.train(self.out / "instances", self.out / "run", minutes=self.minutes, workers=self.workers)
         print(flush=True)
         hemjax.evaluate(self.out / "test", policy, self.out / "evaluation", workers=self.workers)

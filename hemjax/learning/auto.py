@@ -30,7 +30,9 @@ def train_auto(run: Run) -> Policy:
     kinds = [[training[index] for index in sorted(group)] for group in groups]
     names = ["the family"] if len(kinds) == 1 else [f"kind {number + 1}" for number in range(len(kinds))]
     opening = run.budget.share(_OPENING)
-    tuners = [Tuner(run, name, kind, part) for name, kind, part in zip(names, kinds, opening.split(len(kinds)), strict=True)]
+    tuners = [
+        Tuner(run, name, kind, part) for name, kind, part in zip(names, kinds, opening.split(len(kinds)), strict=True)
+    ]
 
     search = run.budget.minus(_reserve(run, gate, tuners))
     for tuner, part in zip(tuners, search.share(_FIRST_EXPLORATION).split(len(tuners)), strict=True):
@@ -69,7 +71,9 @@ def _cuts_level(run: Run, tuners: list[Tuner], budget: Budget) -> tuple[Network 
 
     base = _policy(run, tuners, [Tuned(tuner.leader, []) for tuner in tuners])
     separating = [tuner.trials for tuner in tuners if separates(tuner.leader)] or [tuners[0].trials]
-    trials = max(separating, key=lambda trials: trials.typical).but(instances=_interleaved([one.instances for one in separating]))
+    trials = max(separating, key=lambda trials: trials.typical).but(
+        instances=_interleaved([one.instances for one in separating])
+    )
     network = train_cuts_level(run, base, trials, Budget.of(0) if decided else budget)
 
     def decide() -> dict:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def compare(
     def submit_next() -> None:
         if (key := next(queue, None)) is not None:
             instance, arm, draw = wanted[key]
-            options = {"solver": arm.solver, "safety_net": safety_net, "time_limit": time_limit}
+            options: dict[str, Any] = {"solver": arm.solver, "safety_net": safety_net, "time_limit": time_limit}
             tickets.append(runner.submit(instance, arm.policy, seed=seed_of(instance, arm, draw), **options))
             keys[tickets[-1]] = key
 

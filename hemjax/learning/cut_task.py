@@ -68,7 +68,9 @@ class CutTask:
             observed.update(self._runner.as_completed(tickets, budget.share(0.3)))
         rounds = [cuts for ticket in tickets if ticket in observed for cuts in observed[ticket].observed]
         if not rounds:
-            log.warning("SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(observed))
+            log.warning(
+                "SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(observed)
+            )
             rounds = [CutRound(np.outer([-1, 1], np.ones(len(CUT_FEATURES))), np.zeros(len(PROGRESS_FEATURES)), 0)]
         architecture = self._config.architecture
         examples = np.vstack([network_input(cuts, architecture) for cuts in rounds])

@@ -37,5 +37,5 @@ def _lesson(cuts: CutRound, architecture: Architecture, rng: np.random.Generator
     shown = np.sort(rng.permutation(len(cuts.features))[:_MOST_CUTS])
     scores = cuts.feature("efficacy") + 0.1 * (cuts.feature("objective_parallelism") + cuts.feature("integer_support"))
     order = np.argsort(-scores[shown], kind="stable")[: len(shown) // 2].astype(np.int32)
-    action = Action(np.float32(0), np.int32(len(order)), order, np.False_)  # type: ignore[arg-type]
+    action = Action(np.float32(0), np.int32(len(order)), order, np.False_)
     return Decision(network_input(cuts, architecture)[shown], action)

@@ -56,7 +56,7 @@ class NetworkSelector:
                 _COMPILED[signature] = jax.jit(partial(_act, self._architecture)).lower(*arguments).compile()
                 jax.block_until_ready(_COMPILED[signature](*arguments))  # The first call loads the kernels.
         action = Action(*map(np.array, _COMPILED[signature](*arguments)))
-        order = action.order[: int(action.count)]
+        order = action.order[: int(action.taken)]
         if seeds is not None:
             self.decisions.append(Decision(features, action._replace(order=order)))
         return Selection(order, bool(action.stop))

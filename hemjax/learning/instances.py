@@ -100,4 +100,6 @@ def split(instances: list[Instance], seed: int) -> Split:
 def _inspect(folder: Path, path: Path, relax: bool) -> Instance:
     text = model_text(path)
     with open_model(path, relax=relax, text=text) as model:
-        return Instance(path.relative_to(folder).as_posix(), os.fspath(path.absolute()), digest(text), model_traits(model))
+        return Instance(
+            path.relative_to(folder).as_posix(), os.fspath(path.absolute()), digest(text), model_traits(model)
+        )

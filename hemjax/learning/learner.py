@@ -15,7 +15,7 @@ from hemjax.data.architecture import Architecture
 from hemjax.learning.inference import Decision
 from hemjax.losses import hierarchical_advantages, hierarchical_loss
 from hemjax.models import Action, log_probs, pad, padded_size
-from hemjax.models.hem import Params
+from hemjax.models.hem import Params, Tensor
 
 MAX_GRADIENT_NORM = 2.0
 CHUNK = 16  # decisions per compiled call, so that the batch size never causes a compilation
@@ -34,10 +34,10 @@ class Group(NamedTuple):
 
 
 class Batch(NamedTuple):
-    features: np.ndarray  # [CHUNK, slots, features]
-    sizes: np.ndarray  # [CHUNK]
+    features: Tensor  # [CHUNK, slots, features]
+    sizes: Tensor  # [CHUNK]
     actions: Action  # each field with a leading [CHUNK]
-    advantages: np.ndarray  # [CHUNK, 2], upper then lower
+    advantages: Tensor  # [CHUNK, 2], upper then lower
 
 
 def make_optimizer(upper_rate: float, lower_rate: float) -> optax.GradientTransformation:

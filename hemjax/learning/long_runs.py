@@ -21,7 +21,7 @@ def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str
     note = "There was no time for longer runs"
     if comparison.instances:
         stock, own = (float(np.mean([result.gap for result in comparison.flat(arm)])) for arm in ("stock", "policy"))
-        note = f"After {limit:g} s on {len(comparison.instances)} instance(s) the gap was {own:.2%}, and stock's {stock:.2%}"
+        note = f"In {len(comparison.instances)} run(s) of {limit:g} s the gap was {own:.2%}, and stock's {stock:.2%}"
         if own <= _GAP_MARGIN * stock and not comparison.disagree("stock", "policy"):
             return policy, f"{note}."
     kinds = tuple(replace(kind, patience=run.time_limit, deadline=run.time_limit) for kind in policy.kinds)

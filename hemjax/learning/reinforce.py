@@ -151,7 +151,7 @@ class Trainer:
     def _restore(self) -> State:
         arrays, record = read_tensors(self._checkpoint, "checkpoint")
         trees = unflatten(arrays)
-        layout = jax.tree.structure(jax.eval_shape(self._optimizer.init, trees["params"]))
+        layout: Any = jax.tree.structure(jax.eval_shape(self._optimizer.init, trees["params"]))
         optimizer = layout.unflatten(trees["optimizer"][str(index)] for index in range(layout.num_leaves))
         self._task.remember(record["task"])
         return State(trees["params"], trees["sampling"], trees["best"], optimizer, Progress(**record["progress"]))

@@ -44,7 +44,8 @@ def read_json(path: Path) -> dict[str, Any]:
 def append_line(path: Path, record: dict[str, Any]) -> None:
     """Add a JSON line, first dropping a line that a kill cut short."""
     with path.open("a+b") as stream:
-        if stream.seek(max(stream.tell() - 1, 0)) and stream.read(1) != b"\n":
+        stream.seek(max(stream.tell() - 1, 0))
+        if stream.read(1) not in (b"", b"\n"):
             stream.truncate(path.read_bytes().rfind(b"\n") + 1)
         stream.write(json.dumps(record).encode() + b"\n")
 
@@ -78,7 +79,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, np.ndarray]:
     """Nested dictionaries as one, with slashes in the names."""
-    flat = {}
+    flat: dict[str, np.ndarray] = {}
     for name, branch in tree.items():
         flat.update(flatten(branch, f"{prefix}{name}/") if isinstance(branch, dict) else {prefix + name: branch})
     return flat

@@ -16,15 +16,16 @@ from hemjax.models.pointer import PointerNetwork
 from hemjax.models.ratio import RatioDistribution, RatioHead, ratio_of
 
 Params = dict[str, Any]  # "upper" and "lower" are trained; "scaler" is fixed by `init_params`.
+Tensor = Any  # a JAX array on the device, or a NumPy array on its way there
 _SCALED_RANGE = 8.0
 _MIN_DEVIATION = 0.01
 
 
 class Action(NamedTuple):
-    z: Array  # [] the Gaussian draw, kept because inverting tanh overflows
-    count: Array  # []
-    order: Array  # [slots], of which the first `count` are the choice
-    stop: Array  # [] bool: this round is the last
+    z: Tensor  # [] the Gaussian draw, kept because inverting tanh overflows
+    taken: Tensor  # [] how many items
+    order: Tensor  # [slots], of which the first `taken` are the choice
+    stop: Tensor  # [] bool: this round is the last
 
 
 class LogProbs(NamedTuple):
@@ -81,7 +82,7 @@ def log_probs(
         if architecture.sequential:
             upper += nn.log_sigmoid(jnp.where(action.stop, stop_logit, -stop_logit))
     pointer = _pointer(architecture, items)
-    lower = pointer.apply({"params": params["lower"]}, items, size, action.count, action.order, method="log_prob")
+    lower = pointer.apply({"params": params["lower"]}, items, size, action.taken, action.order, method="log_prob")
     return LogProbs(upper, jnp.asarray(lower))
 
 

@@ -21,6 +21,7 @@ class LSTM(nn.Module):
 
     def __call__(self, inputs: Array, length: ArrayLike, state: State) -> tuple[Array, State]:
         """The hidden states [steps, width], zero past `length`, and the last state."""
+        length = jnp.asarray(length)
         hidden, cells = _unroll(self.hidden_kernel, self.drive(inputs), state, length)
         live = jnp.arange(len(inputs))[:, None] < length
         return jnp.where(live, hidden[1:], 0), (hidden[length], cells[length])

@@ -41,6 +41,7 @@ class PointerNetwork(nn.Module):
 
     def __call__(self, items: Array, size: ArrayLike, count: ArrayLike, key: Array | None = None) -> Array:
         """An order [slots], whose first `count` entries are the choice. It is sampled with a key, else greedy."""
+        items = jnp.asarray(items)
         encoded = self._encode(items, size)
         slots = jnp.arange(len(items))
         draws = None if key is None else jax.random.uniform(key, slots.shape)
@@ -58,6 +59,7 @@ class PointerNetwork(nn.Module):
 
     def log_prob(self, items: Array, size: ArrayLike, count: ArrayLike, order: Array) -> Array:
         """The log-probability of the first `count` entries of `order` [slots]."""
+        items = jnp.asarray(items)
         encoded = self._encode(items, size)
         slots = jnp.arange(len(items))
         # The decoder's input is the previous choice, so a known order gives every query ahead of the attention.

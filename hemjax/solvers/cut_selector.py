@@ -65,8 +65,8 @@ class CutSelector(Cutsel):
 
     def _features(self, cuts: list[Row]) -> np.ndarray:
         model = self.model
-        if len(self._objective) != model.getNLPCols():
-            self._objective = np.array([column.getObjCoeff() for column in model.getLPColsData()])
+        if len(self._objective) != model.getNVars():
+            self._objective = np.array([variable.getObj() for variable in model.getVars(transformed=True)])
         sizes = [cut.getNNonz() for cut in cuts]
         # `getCols` costs twenty times as much as `getVals`, and `pack` copies a list faster than NumPy does.
         values = b"".join([struct.pack(f"{size}d", *cut.getVals()) for size, cut in zip(sizes, cuts, strict=True)])
@@ -75,7 +75,6 @@ class CutSelector(Cutsel):
             values=np.frombuffer(values),
             sizes=np.array(sizes),
             integer_sizes=np.array([model.getRowNumIntCols(cut) for cut in cuts]),
-            norms=np.array([cut.getNorm() for cut in cuts]),
             lower=np.array([cut.getLhs() for cut in cuts]) - constants,
             upper=np.array([cut.getRhs() for cut in cuts]) - constants,
             activities=np.array([model.getRowLPActivity(cut) for cut in cuts]) - constants,

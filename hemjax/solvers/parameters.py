@@ -12,6 +12,7 @@ Value = bool | int | float | str
 Settings = Mapping[str, Value]
 Protocol = Literal["single-round", "every-round"]
 
+LINEAR_HANDLERS = ("linear", "setppc", "logicor", "knapsack", "varbound")
 _PAPER_SEPARATORS = ("oddcycle", "intobj", "closecuts", "convexproj", "gauge", "eccuts")
 _PAPER_ROOT_CUTS = 10_000
 _ROOT_CUT_LIMITS = ("aggregation", "eccuts", "gomory", "mcf", "oddcycle", "zerohalf")
@@ -29,6 +30,8 @@ PROTOCOLS: dict[Protocol, Settings] = {
     },
     "every-round": {},
 }
+# SCIP reads these two only while it reads a file. `Overrides` applies them to a model that is already built.
+REMOVABLE_ROWS, INITIAL_ROWS = "reading/dynamicrows", "reading/initialconss"
 END_SEPARATION: Settings = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
 
 # Effort and strategy only: no tolerance, gap, limit, check or file name is in reach.
@@ -36,13 +39,13 @@ _ALLOWED = re.compile(
     r"""
       heuristics/\w+/(freq|freqofs|maxdepth|maxlpiterquot|maxlpiterofs|nodesquot|nodesofs|minfixingrate)
     | separating/(\w+/)?(freq|poolfreq|max(stall)?rounds(root)?|max(sepa)?cuts(root)?|max(local)?bounddist|maxruns)
-    | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|maxreference))
-    | separating/(oddcycle/(percenttestvars|maxcutslevel|scalingfactor)|clique/backtrackfreq)
+    | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|multiplecuts))
+    | separating/(oddcycle/(percenttestvars|offsettestvars)|clique/backtrackfreq)
     | cutselection/\w+/(priority|minortho(root)?|\w+weight)
     | constraints/(linear|setppc|logicor|knapsack|varbound)/
         (sepafreq|propfreq|presolpairwise|presolusehashing|maxsepacuts(root)?|cliquelifting|extractcliques)
     | constraints/(components/maxprerounds|linear/upgrade/\w+)
-    | presolving/((\w+/)?maxrounds|maxrestarts)
+    | presolving/((\w+/)?maxrounds|maxrestarts|(imm|sub)?restartfac|restartminred)
     | propagating/(maxrounds(root)?|\w+/(freq|maxprerounds))
     | branching/(\w+/priority|scorefunc|scorefac|preferbinary|checksol)
     | branching/relpscost/((min|max)reliable|init(cand|iter)|maxlookahead|sbiter(quot|ofs)|maxproprounds|\w+weight)
@@ -52,6 +55,7 @@ _ALLOWED = re.compile(
     | lp/(rowagelimit|cleanuprows(root)?|disablecutoff)
     | conflict/(enable|useinflp|useboundlp|useprop|usesb)
     | estimation/restarts/restartpolicy
+    | reading/(dynamicrows|initialconss)
     | misc/usesymmetry
     | timing/statistictiming
     """,
@@ -84,11 +88,23 @@ class Overrides:
                 self._set(name, value)
             except (KeyError, ValueError, TypeError, OverflowError):
                 raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
+        if self._changed.intersection(settings, (REMOVABLE_ROWS, INITIAL_ROWS)):
+            self._flag_rows(self._model.getParam(REMOVABLE_ROWS), self._model.getParam(INITIAL_ROWS))
 
     def undo(self) -> None:
+        if self._changed.intersection((REMOVABLE_ROWS, INITIAL_ROWS)):
+            self._flag_rows(removable=False, initial=True)
         for name in sorted(self._changed.difference(_FIXED_WHILE_SOLVING)):
             self._model.resetParam(name)
         self._changed.clear()
+
+    def _flag_rows(self, removable: bool, initial: bool) -> None:
+        """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""
+        model = self._model
+        for row in model.getConss():
+            if row.isEnforced() and row.isChecked() and row.getConshdlrName() in LINEAR_HANDLERS:
+                model.setRemovable(row, removable)
+                model.setInitial(row, initial)
 
     def _set(self, name: str, value: Value) -> None:
         if name not in self._changed:

@@ -54,8 +54,15 @@ def diagnose(trials: Trials, leader: Candidate, budget: Budget) -> Diagnosis:
     shares = {name: max(seconds[survey][name], seconds["leader"][name]) / total for name, survey in survey_of.items()}
     earning = [name for name, survey in survey_of.items() if earned[survey][name] or earned["leader"][name]]
     # A survey that was cut off may have ended before a plug-in's turn came.
-    reached = {survey: any(one.nodes >= min(own.nodes for own in profiles["leader"]) / 2 for one in found) for survey, found in profiles.items()}
-    inert = [name for name, survey in survey_of.items() if reached[survey] and shares[name] < _NEGLIGIBLE and name not in earning]
+    reached = {
+        survey: any(one.nodes >= min(own.nodes for own in profiles["leader"]) / 2 for one in found)
+        for survey, found in profiles.items()
+    }
+    inert = [
+        name
+        for name, survey in survey_of.items()
+        if reached[survey] and shares[name] < _NEGLIGIBLE and name not in earning
+    ]
     areas = {name: spent / total for name, spent in seconds["leader"].items() if "/" not in name and name != "total"}
     return Diagnosis(shares, earning, inert, areas)
 

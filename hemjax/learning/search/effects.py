@@ -14,7 +14,11 @@ from hemjax.learning.search.space import DEFAULT, KNOBS, MINOR, OFF, Candidate, 
 _PESSIMISM = 0.5  # An untried option is expected to be this many deviations worse than the start's.
 _PRIOR_NOISE, _PRIOR_RUNS = 0.25, 10
 _OLDEST_WEIGHT = 0.3  # Early runs were far from today's leader, where the effects may differ.
+_PRIOR_FREEDOM = 2
+_DOUBT = 1.0  # standard errors by which an option must beat the leader's
+_MOST_CHANGES = 10
 _NOVELTY = 0.06  # The variance that one proposal may take on, so that a bad option ruins few others' chances.
+_WORTH_TRYING = 0.01
 _WORTH_A_LINE = 0.005
 
 
@@ -27,6 +31,7 @@ class Effects:
         }
         priors = [_prior(name, option, start, diagnosis) for name, option in self._options]
         self._prior_mean, self._prior_deviation = np.array(priors + [(0.0, 1.0)] * instances).T
+        self._prior_variance = self._prior_deviation**2
         self._rows: list[np.ndarray] = []
         self._costs: list[float] = []
         self._fitted = -1
@@ -48,13 +53,16 @@ class Effects:
         rows = np.array(self._rows, dtype=float).reshape(len(self), len(self._prior_mean))
         weights = np.linspace(1, _OLDEST_WEIGHT, len(self))[::-1]
         weighted = rows.T * (weights / self.noise**2)
-        precision = weighted @ rows + np.diag(self._prior_deviation**-2.0)
+        precision = weighted @ rows + np.diag(1 / self._prior_variance)
         self._spread = linalg.solve_triangular(linalg.cholesky(precision), np.eye(len(precision)))
         self._covariance = self._spread @ self._spread.T
         self._mean = self._prior_mean + self._covariance @ (weighted @ (self._costs - rows @ self._prior_mean))
-        freedom = len(self) - np.sum(1 - np.diag(self._covariance) / self._prior_deviation**2)
+        freedom = len(self) - np.sum(1 - np.diag(self._covariance) / self._prior_variance)
         squares = np.sum((self._costs - rows @ self._mean) ** 2)
         self.noise = float(np.sqrt((squares + _PRIOR_RUNS * _PRIOR_NOISE**2) / (max(freedom, 0) + _PRIOR_RUNS)))
+        # Most options do little and a few do much, so the prior is Student's t, fitted by one step of EM per call.
+        surprise = (self._mean - self._prior_mean) ** 2 + np.diag(self._covariance)
+        self._prior_variance = (_PRIOR_FREEDOM * self._prior_deviation**2 + surprise) / (_PRIOR_FREEDOM + 1)
         self.leader = self._followed()
 
     def predict(self, candidate: Candidate, instance: int) -> float:
@@ -71,30 +79,33 @@ class Effects:
         changes = []
         for name, columns in self._columns.items():
             held, best = self._held(name), columns[np.argmin(draw[columns])]
-            if best != held and KNOBS[name].applies(self.leader):
+            if draw[held] - draw[best] > _WORTH_TRYING and KNOBS[name].applies(self.leader):
                 changes.append((draw[best] - draw[held], best, held))
-        proposal, novelty = dict(self.leader), 0.0
+        proposal, novelty, made = dict(self.leader), 0.0, 0
         for _, best, held in sorted(changes):
             variance = self._variance(best, held)
-            if novelty == 0 or novelty + variance <= _NOVELTY:
+            if not made or (novelty + variance <= _NOVELTY and made < _MOST_CHANGES):
+                made += 1
                 novelty += variance
                 proposal.update([self._options[best]])
         return tidy(proposal)
 
-    def gain(self, name: str) -> float:
-        """What the leader's option for a knob saves over the default."""
-        return float(self._mean[self._index[name, DEFAULT]] - self._mean[self._held(name)])
+    def shortened(self, doubt: float) -> Candidate:
+        """The leader without the changes that do not beat the default by `doubt` standard errors."""
 
-    def shortened(self) -> Candidate:
-        """The leader without the changes that do not matter."""
-        return tidy({name: option for name, option in self.leader.items() if self.gain(name) > _WORTH_A_LINE})
+        def matters(name: str) -> bool:
+            default, held = self._index[name, DEFAULT], self._held(name)
+            gain = self._mean[default] - self._mean[held]
+            return gain > max(_WORTH_A_LINE, doubt * np.sqrt(self._variance(default, held)))
+
+        return tidy({name: option for name, option in self.leader.items() if matters(name)})
 
     def _followed(self) -> dict[str, str]:
         """The leader moves to an option only on some evidence, so that one lucky run does not drag it about."""
         leader = dict(self.leader)
         for name, columns in self._columns.items():
             held = self._held(name)
-            doubted = [self._mean[column] + 0.5 * np.sqrt(self._variance(column, held)) for column in columns]
+            doubted = [self._mean[column] + _DOUBT * np.sqrt(self._variance(column, held)) for column in columns]
             leader[name] = self._options[columns[np.argmin(doubted)]][1]
         return tidy(leader)
 

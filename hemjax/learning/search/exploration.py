@@ -37,7 +37,9 @@ class ThompsonSampler(optuna.samplers.BaseSampler):
         self._effects.refit(lazily=True)
         return dict.fromkeys(search_space, DEFAULT) | dict(self._effects.propose(self._rng))
 
-    def sample_independent(self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: Any) -> str:
+    def sample_independent(
+        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: Any
+    ) -> str:
         return DEFAULT
 
     def after_trial(self, study: optuna.Study, trial: FrozenTrial, state: Any, values: Any) -> None:
@@ -96,5 +98,7 @@ class Exploration:
             return int(np.argmin(self._visits[:joined]))
         if trials.measure == "integral":
             return int(self._rng.integers(joined))
-        weights = np.array([1 / (trials.value_at(level) + affordable + 1e-6) for level in self.effects.levels()[:joined]])
+        weights = np.array(
+            [1 / (trials.value_at(level) + affordable + 1e-6) for level in self.effects.levels()[:joined]]
+        )
         return int(self._rng.choice(joined, p=weights / weights.sum()))

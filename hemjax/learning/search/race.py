@@ -31,7 +31,9 @@ class Standings:
         if not len(differences):
             return 0.0, np.inf
         squares = np.sum((differences - differences.mean()) ** 2) + _PRIOR_RUNS * _PRIOR_DEVIATION**2
-        return float(differences.mean()), float(np.sqrt(squares / (len(differences) - 1 + _PRIOR_RUNS) / len(differences)))
+        return float(differences.mean()), float(
+            np.sqrt(squares / (len(differences) - 1 + _PRIOR_RUNS) / len(differences))
+        )
 
     def drop(self, name: str) -> None:
         del self.values[name], self.costs[name]

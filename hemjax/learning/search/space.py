@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from hemjax.solvers.parameters import Settings, Value
+from hemjax.solvers.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS, Settings, Value
 
 Candidate = Mapping[str, str]
 """An option for each knob that is not at `DEFAULT`."""
@@ -12,7 +12,6 @@ DEFAULT, OFF = "default", "off"
 # How much a knob typically moves log time, which is how eagerly the search tries it.
 MAJOR, MEDIUM, MINOR = 0.2, 0.1, 0.04
 _FIRST = 1_000_000  # a priority above every built-in one
-_LINEAR_HANDLERS = ("linear", "setppc", "logicor", "knapsack", "varbound")
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ def _plain(parameter: str, weight: float, *values: Value, when: Callable[[Candid
     return {parameter: Knob(_values(parameter, *values), weight, when or Knob.applies)}
 
 
-def _handlers(parameter: str, value: Value, handlers: tuple[str, ...] = _LINEAR_HANDLERS) -> dict[str, Value]:
+def _handlers(parameter: str, value: Value, handlers: tuple[str, ...] = LINEAR_HANDLERS) -> dict[str, Value]:
     return {f"constraints/{handler}/{parameter}": value for handler in handlers}
 
 
@@ -65,6 +64,10 @@ def _runs(separator: str) -> Callable[[Candidate], bool]:
 
 def separates(candidate: Candidate) -> bool:
     return any(_runs(name)(candidate) for name in ("gomory", "aggregation", "clique", "zerohalf", "oddcycle", "mcf"))
+
+
+def _leaves_rows_alone(candidate: Candidate) -> bool:
+    return candidate.get("rows") not in ("recalled", "lazy")
 
 
 def _branches_strongly(candidate: Candidate) -> bool:
@@ -109,7 +112,7 @@ _SEPARATION = [
     _separator("mcf", MEDIUM, OFF),
     _separator("mixing", MINOR, OFF),
     _separator("rapidlearning", MINOR, OFF),
-    {"constraint cuts": Knob({OFF: _handlers("sepafreq", -1)}, MEDIUM)},
+    {"constraint cuts": Knob({OFF: _handlers("sepafreq", -1)}, MEDIUM, _leaves_rows_alone)},
     _plain("separating/maxroundsroot", MAJOR, 1, 3, 6, 15, when=separates),
     _plain("separating/maxstallroundsroot", MEDIUM, 1, 3, when=separates),
     _plain("separating/maxrounds", MEDIUM, 0, 1, 3, when=separates),
@@ -121,6 +124,7 @@ _SEPARATION = [
     _plain("cutselection/hybrid/minortho", MINOR, 0.5, when=separates),
     _plain("separating/clique/maxsepacuts", MEDIUM, 3, 50, when=_runs("clique")),
     _plain("separating/clique/maxtreenodes", MINOR, 200, when=_runs("clique")),
+    _plain("separating/oddcycle/usegls", MAJOR, False, when=_runs("oddcycle")),
     _plain("separating/oddcycle/liftoddcycles", MEDIUM, True, when=_runs("oddcycle")),
     _plain("separating/oddcycle/maxroundsroot", MEDIUM, 3, 30, when=_runs("oddcycle")),
     _plain("separating/oddcycle/percenttestvars", MEDIUM, 100, when=_runs("oddcycle")),
@@ -128,7 +132,7 @@ _SEPARATION = [
     _plain("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),
     _plain("separating/zerohalf/maxroundsroot", MINOR, 5, when=_runs("zerohalf")),
 ]
-_BRANCHING_RULES = {
+_BRANCHING_RULES: dict[str, Settings] = {
     **{rule: {f"branching/{rule}/priority": _FIRST} for rule in _PLAIN_RULES},
     "unprobed": {"branching/relpscost/minreliable": 0.0, "branching/relpscost/maxreliable": 0.0},
     "briefest": _strong_branching(5, 10),
@@ -153,14 +157,17 @@ _HEAVY_PRESOLVERS = ("domcol", "dualcomp", "dualsparsify", "gateextraction", "sp
 _PRESOLVING = [
     _plain("presolving/maxrounds", MEDIUM, 1, 3),
     _plain("presolving/maxrestarts", MEDIUM, 0, 1),
+    _plain(
+        "presolving/immrestartfac", MINOR, 0.5, when=lambda candidate: candidate.get("presolving/maxrestarts") != "0"
+    ),
     _plain("estimation/restarts/restartpolicy", MINOR, "n"),
     _plain("propagating/probing/maxprerounds", MEDIUM, 0),
     _plain("constraints/components/maxprerounds", MINOR, 0),
     _plain("misc/usesymmetry", MEDIUM, 0),
-    {"upgrades": Knob({OFF: {f"constraints/linear/upgrade/{kind}": False for kind in _LINEAR_HANDLERS[1:]}}, MEDIUM)},
+    {"upgrades": Knob({OFF: {f"constraints/linear/upgrade/{kind}": False for kind in LINEAR_HANDLERS[1:]}}, MEDIUM)},
     _plain("constraints/linear/extractcliques", MINOR, False),
     {"presolvers": Knob({OFF: {f"presolving/{name}/maxrounds": 0 for name in _HEAVY_PRESOLVERS}}, MINOR)},
-    {"pairwise presolve": Knob({OFF: _handlers("presolpairwise", False, _LINEAR_HANDLERS[:4])}, MINOR)},
+    {"pairwise presolve": Knob({OFF: _handlers("presolpairwise", False, LINEAR_HANDLERS[:4])}, MINOR)},
 ]
 _PROPAGATION = [
     *(
@@ -172,7 +179,14 @@ _PROPAGATION = [
     _plain("conflict/enable", MEDIUM, False),
     _plain("conflict/useboundlp", MINOR, "o", when=lambda candidate: "conflict/enable" not in candidate),
 ]
+_REMOVABLE: Settings = {REMOVABLE_ROWS: True}
+_ROW_POLICIES = {
+    "removable": _REMOVABLE,
+    "recalled": {**_REMOVABLE, **_handlers("sepafreq", 1)},
+    "lazy": {**_REMOVABLE, **_handlers("sepafreq", 1), INITIAL_ROWS: False},
+}
 _LP = [
+    {"rows": Knob(_ROW_POLICIES, MAJOR)},
     _plain("lp/pricing", MEDIUM, "s", "q", "d"),
     _plain("lp/refactorinterval", MEDIUM, 10, 20, 50),
     _plain("lp/rowrepswitch", MEDIUM, -1.0, 0.0),

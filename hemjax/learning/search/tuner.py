@@ -14,7 +14,7 @@ from hemjax.learning.search.exploration import Exploration
 from hemjax.learning.search.pilot import Pilot, fly_pilot
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.race import race
-from hemjax.learning.search.space import Candidate, tidy
+from hemjax.learning.search.space import Candidate, settings_of, tidy
 from hemjax.learning.search.trials import Trials
 
 RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
@@ -33,7 +33,9 @@ class Tuner:
 
     def __init__(self, run: Run, name: str, instances: list[Instance], budget: Budget) -> None:
         self._run, self._name = run, name
-        pilot = run.stage(f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.35))))
+        pilot = run.stage(
+            f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.35)))
+        )
         self._pilot = Pilot(**pilot)
         self.trials = self._trials(instances)
         opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.75)))
@@ -60,18 +62,20 @@ class Tuner:
             self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
 
     def final(self, budget: Budget, network: Network | None = None) -> Tuned:
-        """Race the leader, its short form, an earlier leader and the start, on all instances and fresh seeds."""
-        finalists = {"short": self._exploration.effects.shortened(), "leader": self.leader}
+        """Race the leader, its short forms, an earlier leader and the start, on all instances and fresh seeds."""
+        effects = self._exploration.effects
+        finalists = {"shortest": effects.shortened(0.8), "short": effects.shortened(0.0), "leader": self.leader}
         finalists |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
         finalists |= {"start": tidy(self._start)}
-        names = [name for index, name in enumerate(finalists) if finalists[name] not in list(finalists.values())[:index]]
+        names = [
+            name for index, name in enumerate(finalists) if finalists[name] not in list(finalists.values())[:index]
+        ]
         # The exploration saw the first instances most, so the final starts from the other end.
         trials = self.trials.but(network=network, instances=self.trials.instances[::-1])
         standings = race(trials, {name: trials.policy(finalists[name]) for name in names}, budget, heats=200, fewest=20)
-        winner = standings.ranking()[0]
-        if "short" in standings.costs:
-            lag, error = standings.lag("short", winner)
-            winner = "short" if lag < max(_SHORT_MAY_LAG, error) else winner
+        fastest = standings.ranking()[0]
+        close = [name for name in standings.costs if standings.lag(name, fastest)[0] <= _SHORT_MAY_LAG]
+        winner = min(close, key=lambda name: len(settings_of(finalists[name])))
         heats = len(standings.values[winner])
         self._run.report("final", f"Final for {self._name}: '{winner}' won after {heats} heats.", winner=winner)
         return Tuned(finalists[winner], standings.values[winner])

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import hemjax
+from hemjax.learning.pool import Pool
+from hemjax.learning.worker import use_compilation_cache
+
+use_compilation_cache()
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return Path(__file__).parent / "cases"
+
+
+@pytest.fixture(scope="session")
+def graphs(tmp_path_factory):
+    """Small independent-set instances, on which SCIP separates cuts."""
+    folder = tmp_path_factory.mktemp("graphs")
+    hemjax.generate("indset", folder, count=24, seed=1, nodes=70, affinity=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def graph(tmp_path_factory):
+    """One instance that needs several rounds of cuts, and branching without them."""
+    return hemjax.generate("indset", tmp_path_factory.mktemp("graph"), count=1, seed=2, nodes=120, affinity=7)[0]
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with Pool(2) as workers:
+        yield workers
+
+
+@pytest.fixture(scope="session")
+def network():
+    """Makes an untrained network."""
+    import jax
+
+    from hemjax.learning.policy import Network
+
+    def make(**options):
+        architecture = hemjax.models.Architecture(**{"width": 8, **options})
+        examples = np.random.default_rng(0).normal(size=(50, 17 if architecture.sequential else 13))
+        init = jax.jit(hemjax.models.init_params, static_argnames="architecture")
+        key = jax.random.key(0, impl="unsafe_rbg")
+        return Network(architecture, jax.device_get(init(key, examples, architecture=architecture)))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs the command line in a process of its own."""
+
+    def run(*arguments, wait=True):
+        line = [sys.executable, "-m", "hemjax", *map(os.fspath, arguments)]
+        if wait:
+            return subprocess.run(line, capture_output=True, text=True, timeout=300)
+        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+    return run

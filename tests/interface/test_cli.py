@@ -1,0 +1,79 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from pyscipopt import Model
+
+import hemjax
+from hemjax.interface.cli import run
+
+
+def test_solve_prints_one_json_object_per_file_and_nothing_else(command, cases):
+    files = [cases / name for name in ("01_max_constant_cuts.mps", "15_empty.lp", "04_integer_infeasible.lp")]
+    done = command("solve", *files, "--json")
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert first.keys() >= {"file", "status", "objective", "seconds", "policy_seconds", "nodes", "iterations"}
+    assert (first["file"], first["status"], first["objective"]) == (str(files[0]), "optimal", 138)
+    assert (second["status"], second["objective"]) == ("infeasible", None)
+    assert (done.returncode, done.stderr) == (2, f"hemjax: {files[1]}: the file is empty\n")
+
+
+def test_the_solution_file_loads_in_scip_and_never_replaces_the_input(cases, tmp_path):
+    path = str(shutil.copy(cases / "01_max_constant_cuts.mps", tmp_path))
+    assert run(["solve", path, "--solution", path]) == 2
+    assert run(["solve", path, "--solution", str(tmp_path / "best.sol")]) == 0
+    model = Model()
+    model.readProblem(path)
+    solution = model.readSolFile(str(tmp_path / "best.sol"))
+    assert model.checkSol(solution, original=True)
+    assert model.getSolObjVal(solution) == 138
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("solve missing.lp", "missing.lp: no such file"),
+        ("solve a.lp --policy nonesuch", "nonesuch: no such"),
+        ("solve a.lp --time-limit soon", "--time-limit"),
+        ("solve a.lp --colour", "--colour"),
+        ("train . --out run", "holds no .mps or .lp"),
+        ("train . --minutes -1", "minutes must be above 0"),
+        ("evaluate nowhere --policy setcover", "no such folder"),
+        ("generate tsp out", "no family tsp"),
+    ],
+)
+def test_unusable_input_gives_one_line_and_status_two(line, cause, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    assert run(line.split()) == 2
+    out, err = capfd.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_policy_with_no_network_loads_no_heavy_library(graph, tmp_path):
+    hemjax.save(hemjax.Policy.of({"lp/pricing": "s"}), tmp_path / "p")
+    code = f"""
+import sys, hemjax
+assert not {{"numpy", "pyscipopt"}} & set(sys.modules)
+from hemjax.interface.cli import run
+assert run(["solve", {str(graph)!r}, "--policy", {str(tmp_path / "p")!r}]) == 0
+assert not {{"jax", "scipy", "optuna", "highspy", "matplotlib"}} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_script_needs_no_main_guard(cases, tmp_path):
+    shutil.copy(cases / "01_max_constant_cuts.mps", tmp_path)
+    (tmp_path / "script.py").write_text("import hemjax\nprint('ran')\nhemjax.evaluate('.', None, quiet=True)\n")
+    assert subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True).stdout == b"ran\n"
+
+
+def test_the_demo_ends_with_held_out_results(command, tmp_path):
+    done = command("demo", "--out", tmp_path, "--minutes", "0.2", "--rows", "100", "--tests", "4")
+    assert done.returncode == 0
+    assert "4 held-out instance(s)" in done.stdout
+    summary = json.loads(command("evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--json").stdout)
+    assert (summary["instances"], summary["faults"]) == (4, [])

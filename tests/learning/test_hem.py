@@ -1,0 +1,74 @@
+import json
+import signal
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+import hemjax
+from hemjax.data.rules import random_cuts
+from hemjax.learning.rollout import Job, run_job
+from hemjax.learning.storage import read_lines, read_tensors
+
+SMALL = {"method": "hem", "reward": "bound", "width": 16, "attention": "dot", "workers": 2, "time_limit": 20}
+
+
+def flags(options):
+    return [text for name, value in options.items() for text in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def test_training_on_scip_raises_the_bound_gain_on_unseen_instances(graphs, tmp_path):
+    """The ratio is fixed, so the gain can only come from which cuts are chosen."""
+    options = {**SMALL, "ratio": 0.1, "lower_rate": 0.01}
+    untrained = hemjax.train(graphs, tmp_path / "untrained", **{**options, "lower_rate": 1e-12}, solves=1)
+    trained = hemjax.train(graphs, tmp_path / "trained", **options, solves=640)
+    unseen = hemjax.generate("indset", tmp_path / "unseen", count=20, seed=7, nodes=70, affinity=6)
+    random = trained.with_cuts(rule=lambda cuts, rng: random_cuts(cuts, rng, ratio=0.1))
+    gains = [
+        np.mean([run_job(Job(path, policy, root_only=True)).result.bound_gain for path in unseen])
+        for policy in (trained, untrained, random)
+    ]
+    assert gains[0] > 1.2 * max(gains[1:]) > 0
+
+
+def wait_for_step(folder, step):
+    deadline = time.monotonic() + 120
+    while not any(line.get("step") == step for line in read_lines(folder / "metrics.jsonl")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_killed_or_interrupted_run_resumes_to_the_same_weights(graphs, tmp_path, command):
+    options = {**SMALL, "solves": 192, "validate_every": 3}
+    hemjax.train(graphs, tmp_path / "whole", **options)
+    line = ["train", graphs, "--out", tmp_path / "broken", *flags(options)]
+    for step, ending, status in ((2, signal.SIGKILL, -9), (5, signal.SIGINT, 130)):
+        process = command(*line, wait=False)
+        wait_for_step(tmp_path / "broken", step)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(ending)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == status
+        assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in psutil.wait_procs(workers, timeout=3)[1])
+    assert "Resuming" in command(*line).stderr
+
+    whole, broken = (
+        read_tensors(tmp_path / run / "checkpoint.safetensors", "checkpoint") for run in ("whole", "broken")
+    )
+    assert broken[1]["progress"]["step"] == 12
+    for name, array in whole[0].items():
+        np.testing.assert_array_equal(array, broken[0][name])
+    assert json.loads((tmp_path / "broken" / "config.json").read_text())["reward"] == "bound"
+    with pytest.raises(hemjax.InputError, match="width was 16, now 8"):
+        hemjax.train(graphs, tmp_path / "broken", **{**options, "width": 8})
+
+
+@pytest.mark.parametrize(("reward", "protocol"), [("time", "single-round"), ("integral", "every-round")])
+def test_each_reward_and_protocol_gives_a_policy_with_stocks_answers(graphs, graph, reward, protocol, tmp_path):
+    options = {**SMALL, "reward": reward, "protocol": protocol, "encoder": "set", "solves": 16}
+    hemjax.train(graphs, tmp_path, **options)
+    assert [line["step"] for line in read_lines(tmp_path / "metrics.jsonl") if line["event"] == "step"] == [1]
+    result = hemjax.solve(graph, tmp_path, safety_net=False)
+    assert result.objective == pytest.approx(hemjax.solve(graph).objective)
+    assert 0 < result.policy_seconds < result.seconds

@@ -1,0 +1,72 @@
+import csv
+import gzip
+from pathlib import Path
+
+import pytest
+
+import hemjax
+from hemjax.solvers import model_text
+
+with (Path(__file__).parents[1] / "cases" / "expected.csv").open() as table:
+    EXPECTED = list(csv.DictReader(table))
+
+
+@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["file"])
+def test_each_case_gives_its_answer_or_is_refused_by_name(cases, case, solver, capfd):
+    path = cases / case["file"]
+    if case["status"] == "error" or (solver == "highs" and "sos" in case["file"]):
+        with pytest.raises(hemjax.InputError, match=case["file"]):
+            hemjax.solve(path, solver=solver)
+    else:
+        result = hemjax.solve(path, solver=solver)
+        assert result.status == case["status"]
+        assert result.objective == (pytest.approx(float(case["objective"])) if case["objective"] else None)
+    assert capfd.readouterr() == ("", "")
+
+
+SAVED_AS = {
+    "bom": lambda text: b"\xef\xbb\xbf" + text,
+    "crlf": lambda text: text.replace(b"\n", b"\r\n"),
+    "blank lines": lambda text: b"\n\n" + text.replace(b"\n", b"\n\n"),
+    "no last newline": bytes.rstrip,
+    "trailing spaces": lambda text: text.replace(b"\n", b"  \n"),
+}
+
+
+@pytest.mark.parametrize("habit", SAVED_AS)
+@pytest.mark.parametrize("name", ["11_objsense_before_name.mps", "12_sense_in_comment.mps", "13_british_spelling.lp"])
+def test_how_a_file_was_saved_changes_nothing(cases, name, habit, tmp_path):
+    path = tmp_path / f"{name}.gz"
+    path.write_bytes(gzip.compress(SAVED_AS[habit]((cases / name).read_bytes())))
+    assert hemjax.solve(path, solver="scip").objective == pytest.approx(46)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("cut.lp.gz", gzip.compress(b"min\n x\nst\n x >= 1\n")[:-9], "cannot read"),
+        ("wide.lp", "min\n x\nst\n x >= 1\n".encode("utf-16"), "not ASCII or UTF-8"),
+        ("syntax.lp", b"min\n x\nst\n c: x + >= \nEnd\n", "not a valid LP file"),
+        ("model.mps.bz2", b"BZh", "expected .mps or .lp"),
+    ],
+)
+def test_unusable_files_are_refused_with_their_cause(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(hemjax.InputError, match=f"{name}: .*{cause}"):
+        hemjax.solve(tmp_path / name)
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(model_text, "MAX_BYTES", 2**20)
+    (tmp_path / "big.lp.gz").write_bytes(gzip.compress(b" " * 2**21))
+    with pytest.raises(hemjax.InputError, match="past the limit"):
+        hemjax.solve(tmp_path / "big.lp.gz")
+
+
+@pytest.mark.parametrize("solver", ["scip", "highs"])
+def test_infeasible_and_unbounded_are_told_apart(solver, tmp_path):
+    path = tmp_path / "both.lp"
+    path.write_text("max\n z\nst\n a: 6 x + 10 y + 15 w = 29\nbounds\n z free\ngeneral\n x y w\nend\n")
+    assert hemjax.solve(path, solver=solver).status == "infeasible"
+    assert hemjax.solve(path, solver=solver, relax=True).status == "unbounded"

@@ -66,7 +66,7 @@ class RepeatedSelector(CutSelector):
 
 def time_callback(paper: Network) -> tuple[str, float]:
     with TemporaryDirectory() as folder:
-        [path] = hemjax.generate("setcover", Path(folder), count=1, rows=1000, columns=1000)
+        [path] = hemjax.generate("setcover", Path(folder), count=1, rows=500, columns=1000)
         with open_model(path) as model:
             model.setParams(PROTOCOLS["single-round"])
             selector = RepeatedSelector(NetworkSelector(paper), Overrides(model))

@@ -37,7 +37,7 @@ def expected_reward(params, architecture):
         chances = log_probs(params, FEATURES, SIZE, Action(z, count, order, False), architecture=architecture)
         return weight * jnp.exp(sum(chances)) * reward(count, order)
 
-    return jax.vmap(term)(*map(np.array, zip(*rows, strict=True))).sum()
+    return jax.vmap(term)(*map(jnp.array, zip(*rows, strict=True))).sum()
 
 
 @pytest.mark.parametrize(("ratios", "orders"), [(2, 2), (4, 1)])
@@ -53,7 +53,7 @@ def test_both_levels_estimates_match_exact_enumeration(network, ratios, orders):
         chances = jax.vmap(lambda action: log_probs(params, FEATURES, SIZE, action, architecture=architecture))(actions)
         return jax.vmap(hierarchical_loss)(chances, jax.tree.map(jnp.ravel, advantages)).mean()
 
-    keys = jax.random.split(jax.random.key(0), 30_000)
+    keys = jax.random.split(jax.random.key(0), 250_000)
     estimate = jax.jit(jax.grad(lambda params: -jax.vmap(group_loss, (None, 0))(params, keys).mean()))(net.params)
     exact = jax.jit(jax.grad(expected_reward), static_argnums=1)(net.params, architecture)
     for level in ("upper", "lower"):

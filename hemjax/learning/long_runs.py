@@ -9,7 +9,7 @@ from hemjax.learning.gate import Gate
 from hemjax.learning.policy import Policy
 from hemjax.learning.run import Run
 
-LONG_RUN = 2.5  # times the validation limit, which is three times the search's
+LONG_RUN = 2.5  # times the validation limit, which is twice the search's
 _GAP_MARGIN = 1.05
 
 

@@ -51,25 +51,25 @@ def _get(rows: Array, index: Array) -> Array:
 @jax.custom_vjp
 def _unroll(kernel: Array, drives: Array, start: State, length: ArrayLike) -> State:
     """All hidden and cell states, each [steps + 1, width], with `start` first."""
-
-    def advance(step: Array, carry: tuple[State, State]) -> tuple[State, State]:
-        (hidden, cell), history = carry
-        hidden, cell = _cell(_get(drives, step) + hidden @ kernel, cell)
-        return (hidden, cell), (_put(history[0], step + 1, hidden), _put(history[1], step + 1, cell))
-
-    history = jax.tree.map(lambda first: jnp.zeros((len(drives) + 1, len(first))).at[0].set(first), start)
-    return jax.lax.fori_loop(0, length, advance, (start, history))[1]
+    return _unroll_forward(kernel, drives, start, length)[0]
 
 
 def _unroll_forward(kernel: Array, drives: Array, start: State, length: ArrayLike) -> tuple[State, tuple]:
-    history = _unroll(kernel, drives, start, length)
-    return history, (kernel, drives, history, length)
+    def advance(step: Array, carry: tuple[State, State, Array]) -> tuple[State, State, Array]:
+        (hidden, cell), history, gates = carry
+        gate = _get(drives, step) + hidden @ kernel
+        hidden, cell = _cell(gate, cell)
+        history = _put(history[0], step + 1, hidden), _put(history[1], step + 1, cell)
+        return (hidden, cell), history, _put(gates, step, gate)
+
+    history = jax.tree.map(lambda first: jnp.zeros((len(drives) + 1, len(first))).at[0].set(first), start)
+    _, history, gates = jax.lax.fori_loop(0, length, advance, (start, history, jnp.zeros_like(drives)))
+    return history, (kernel, gates, history, length)
 
 
 def _unroll_backward(saved: tuple, d_history: State) -> tuple[Array, Array, State, None]:
     # JAX cannot reverse a loop of dynamic length, and would add up the kernel's gradient one outer product at a time.
-    kernel, drives, (hidden, cells), length = saved
-    gates = drives + hidden[:-1] @ kernel
+    kernel, gates, (hidden, cells), length = saved
 
     def retreat(done: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         d_state, d_gates = carry

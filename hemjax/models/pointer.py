@@ -15,7 +15,7 @@ from hemjax.models.encoders import ENCODERS
 from hemjax.models.lstm import LSTM, State
 
 LOGIT_RANGE = 5.0
-STEPS_AT_ONCE = 32  # Bounds the memory of scoring, whatever the number of steps.
+STEPS_AT_ONCE = 64  # Bounds the memory of scoring, whatever the number of steps.
 
 
 class _Encoded(NamedTuple):
@@ -75,9 +75,10 @@ class PointerNetwork(nn.Module):
         def block_log_prob(block: tuple[Array, Array, Array]) -> Array:
             return jax.lax.cond(block[0][0] < count, lambda: self._map_steps(step_log_prob, block).sum(), lambda: 0.0)
 
-        spare = -len(items) % STEPS_AT_ONCE
+        at_once = min(STEPS_AT_ONCE, len(items))
+        spare = -len(items) % at_once
         steps = jnp.arange(len(items) + spare), jnp.pad(queries, ((0, spare), (0, 0))), jnp.pad(order, (0, spare))
-        blocks = jax.tree.map(lambda rows: rows.reshape(-1, STEPS_AT_ONCE, *rows.shape[1:]), steps)
+        blocks = jax.tree.map(lambda rows: rows.reshape(-1, at_once, *rows.shape[1:]), steps)
         return jax.lax.map(block_log_prob, blocks).sum()
 
     def _map_steps(self, function: Callable[..., Array], steps: tuple[Array, ...]) -> Array:

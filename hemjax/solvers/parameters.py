@@ -40,7 +40,7 @@ _ALLOWED = re.compile(
       heuristics/\w+/(freq|freqofs|maxdepth|maxlpiterquot|maxlpiterofs|nodesquot|nodesofs|minfixingrate)
     | separating/(\w+/)?(freq|poolfreq|max(stall)?rounds(root)?|max(sepa)?cuts(root)?|max(local)?bounddist|maxruns)
     | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|multiplecuts))
-    | separating/(oddcycle/(percenttestvars|offsettestvars)|clique/backtrackfreq)
+    | separating/(oddcycle/(percenttestvars|offsettestvars)|aggregation/maxaggrs(root)?)
     | cutselection/\w+/(priority|minortho(root)?|\w+weight)
     | constraints/(linear|setppc|logicor|knapsack|varbound)/
         (sepafreq|propfreq|presolpairwise|presolusehashing|maxsepacuts(root)?|cliquelifting|extractcliques)

@@ -29,7 +29,7 @@ class Pilot:
 
 def fly_pilot(runner: Runner, instances: list[Instance], time_limit: float, budget: Budget) -> Pilot:
     """Try a few unlike styles in turn. Each is capped by the best time so far."""
-    limit, instances = time_limit / 3, instances[:INSTANCES]
+    limit, instances = time_limit / 2, instances[:INSTANCES]
     best: dict[str, tuple[Result, str]] = {}
     for turn, name in enumerate(PILOTS):
         policy = Policy.of(settings_of(PORTFOLIO[name]))
@@ -48,7 +48,13 @@ def fly_pilot(runner: Runner, instances: list[Instance], time_limit: float, budg
     typical = np.median([measured(result, measure, limit) for result, _ in telling] or [limit])
     winners = [name for _, name in telling]
     leader = max(PILOTS, key=winners.count)
-    return Pilot(measure, limit, max(float(typical), _SMALLEST_TYPICAL[measure]), solved, leader)
+    return Pilot(
+        measure,
+        time_limit if measure == "time" else limit,
+        max(float(typical), _SMALLEST_TYPICAL[measure]),
+        solved,
+        leader,
+    )
 
 
 def _cap(best: tuple[Result, str] | None, limit: float) -> float:

@@ -10,7 +10,7 @@ def _off(area: str, *names: str) -> dict[str, str]:
 
 
 _NO_CUTS = {**_off("separating", *_SEPARATORS), "constraint cuts": OFF}
-_CHEAP_HEURISTICS = _off("heuristics", *DIVING, *NEIGHBOURHOOD, "feaspump")
+_CHEAP_HEURISTICS = _off("heuristics", *DIVING, *NEIGHBOURHOOD, "feaspump", "intshifting")
 _NO_HEURISTICS = {**_CHEAP_HEURISTICS, **_off("heuristics", *ROUNDING, *OPENING)}
 _LEAN = {
     "conflict/enable": "False",
@@ -21,8 +21,9 @@ _LEAN = {
     "presolving/maxrestarts": "0",
     "timing/statistictiming": "False",
 }
+_GRAPH = {**_LEAN, **_NO_CUTS, **_NO_HEURISTICS, "separating/clique": "shallow"}
 
-PILOTS = ("no cuts", "lighter stock")
+PILOTS = ("no cuts", "few rounds", "lighter stock")
 PORTFOLIO: dict[str, Candidate] = {
     "lighter stock": {
         **_off("heuristics", *NEIGHBOURHOOD),
@@ -32,42 +33,39 @@ PORTFOLIO: dict[str, Candidate] = {
         "timing/statistictiming": "False",
     },
     "stock": {},
-    "no cuts": {
-        **_LEAN,
-        **_NO_CUTS,
-        **_CHEAP_HEURISTICS,
-        "branching": "briefest",
-        "presolving/maxrestarts": "default",
-        "propagating/pseudoobj": OFF,
-        "lp/refactorinterval": "20",
-        "lp/solutionpolishing": "0",
-    },
-    "cliques": {
-        **_LEAN,
-        **_NO_CUTS,
-        **_NO_HEURISTICS,
-        "separating/clique": "shallow",
-        "branching": "inference",
-        "rows": "removable",
-    },
-    "odd cycles": {
-        **_LEAN,
-        **_NO_CUTS,
-        **_NO_HEURISTICS,
-        "separating/clique": "shallow",
-        "separating/oddcycle": "root",
-        "separating/oddcycle/usegls": "False",
-        "branching": "pscost",
-    },
+    "no cuts": {**_LEAN, **_NO_CUTS, **_CHEAP_HEURISTICS, "branching": "brief"},
     "few rounds": {
         **_LEAN,
         **_CHEAP_HEURISTICS,
+        "separating/gomory": OFF,
+        "separating/maxroundsroot": "6",
         "branching": "once",
-        "separating/maxroundsroot": "3",
         "nodeselection/childsel": "u",
     },
-    "all cuts": {**_CHEAP_HEURISTICS, "branching": "pscost", "conflict/enable": "False"},
-    "all heuristics": {**_LEAN, "branching": "brief", "separating/maxstallroundsroot": "3"},
+    "all heuristics": {**_LEAN, "branching": "pscost", "separating/maxroundsroot": "6"},
+    "small LP": {
+        **_LEAN,
+        **_NO_CUTS,
+        **_CHEAP_HEURISTICS,
+        "heuristics/farkasdiving": "default",
+        "branching": "briefest",
+        "branching/scorefunc": "s",
+        "rows": "recalled",
+        "separating/maxrounds": "1",
+        "presolving/maxrestarts": "1",
+        "presolving/immrestartfac": "0.5",
+        "propagating/pseudoobj": OFF,
+        "lp/refactorinterval": "20",
+        "lp/scaling": "0",
+        "lp/solutionpolishing": "0",
+    },
+    "cliques": {**_GRAPH, "branching": "inference", "rows": "removable"},
+    "odd cycles": {
+        **_GRAPH,
+        "branching": "pscost",
+        "separating/oddcycle": "root",
+        "separating/oddcycle/usegls": "False",
+    },
     "covers": {
         **_LEAN,
         **_NO_CUTS,

@@ -63,7 +63,8 @@ def _runs(separator: str) -> Callable[[Candidate], bool]:
 
 
 def separates(candidate: Candidate) -> bool:
-    return any(_runs(name)(candidate) for name in ("gomory", "aggregation", "clique", "zerohalf", "oddcycle", "mcf"))
+    separators = ("gomory", "aggregation", "clique", "zerohalf", "oddcycle", "mcf")
+    return any(_runs(name)(candidate) for name in separators) or not _leaves_rows_alone(candidate)
 
 
 def _leaves_rows_alone(candidate: Candidate) -> bool:
@@ -129,6 +130,8 @@ _SEPARATION = [
     _plain("separating/oddcycle/maxroundsroot", MEDIUM, 3, 30, when=_runs("oddcycle")),
     _plain("separating/oddcycle/percenttestvars", MEDIUM, 100, when=_runs("oddcycle")),
     _plain("separating/aggregation/maxroundsroot", MEDIUM, 3, 10, when=_runs("aggregation")),
+    _plain("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, when=_runs("aggregation")),
+    _plain("separating/aggregation/maxaggrs", MEDIUM, 0, 1, when=_runs("aggregation")),
     _plain("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),
     _plain("separating/zerohalf/maxroundsroot", MINOR, 5, when=_runs("zerohalf")),
 ]
@@ -175,7 +178,7 @@ _PROPAGATION = [
         for name in ("pseudoobj", "vbounds", "redcost", "rootredcost")
     ),
     {"constraint propagation": Knob({OFF: _handlers("propfreq", -1)}, MEDIUM)},
-    _plain("propagating/maxrounds", MINOR, 1),
+    _plain("propagating/maxrounds", MINOR, 0, 1),
     _plain("conflict/enable", MEDIUM, False),
     _plain("conflict/useboundlp", MINOR, "o", when=lambda candidate: "conflict/enable" not in candidate),
 ]

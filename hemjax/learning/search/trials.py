@@ -12,7 +12,7 @@ from hemjax.learning.rewards import Measure, measured
 from hemjax.learning.runner import Runner, Ticket
 from hemjax.learning.search.space import Candidate, settings_of
 
-CAP = 2.5  # A run is cut off at this many times the leader's time.
+CAP = 2.0  # A run is cut off at this many times the leader's time.
 _CUT_OFF_PENALTY = 1.5
 _SPARE_SECONDS = 0.05
 
@@ -44,7 +44,7 @@ class Trials:
         """`leader` is the leader's measure on this instance, where that is known."""
         limit = self.ceiling
         if self.measure == "time" and leader is not None:
-            limit = min(limit, CAP * (leader + self.typical / 2))
+            limit = min(limit, CAP * (leader + self.typical / 3))
         return self.runner.submit(instance, policy, seed=seed, time_limit=limit + _SPARE_SECONDS, **options)
 
     def value(self, ticket: Ticket, result: Result) -> float:

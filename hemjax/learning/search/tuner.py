@@ -83,8 +83,8 @@ class Tuner:
     def _trials(self, instances: list[Instance]) -> Trials:
         pilot = self._pilot
         rank = {digest: index for index, digest in enumerate(pilot.order)}
-        # The middle of the pilot's instances goes first: neither trivial nor slow.
-        ordered = sorted(instances, key=lambda one: abs(rank.get(one.digest, 99) - (len(rank) - 1) / 2))
+        # Instances that the pilot found quick, but not the quickest, go first.
+        ordered = sorted(instances, key=lambda one: abs(rank.get(one.digest, 99) - (len(rank) - 1) / 3))
         draws = count(int(1e6 * self._run.elapsed()))
         return Trials(self._run.runner, ordered, pilot.measure, pilot.time_limit, pilot.typical, draws=draws)
 

@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that start-up stays short."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -112,7 +113,7 @@ class Solve:
 
     def run(self) -> int:
         require(self.files, "name at least one model file")
-        require(self.policy is None or self.solver != "highs", f"{self.policy}: the policy is for SCIP, not HiGHS")
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
         policy = None if self.policy is None else hemjax.load(self.policy)
         options, status = _without(self, "files", "policy", "solution", "json"), 0
         for file, solution in zip(self.files, self._solution_paths(), strict=True):

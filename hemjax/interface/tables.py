@@ -1,5 +1,7 @@
 """Results as tables for the terminal."""
 
+from collections import defaultdict
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -7,6 +9,7 @@ from rich.table import Table
 from hemjax.data.statistics import Speedup
 from hemjax.learning.evaluation import Evaluation
 from hemjax.learning.policy import Policy
+from hemjax.solvers.parameters import Settings
 
 _MEASURES = {"time": "time", "integral": "primal-dual integral"}
 
@@ -35,6 +38,9 @@ def print_evaluation(evaluation: Evaluation) -> None:
 def print_training(policy: Policy) -> None:
     training = policy.training
     lines: list[str | Table] = []
+    for number, kind in enumerate(policy.kinds if "parts" in training and not policy.is_stock else (), 1):
+        title = f"Settings of kind {number}:" if len(policy.kinds) > 1 else "Settings:"
+        lines += [title, *_describe(kind.settings), ""]
     if parts := training.get("parts"):
         table = _table("Solved", "Mean", "Over the last kept [95%]", "p", "Kept")
         for part in parts:
@@ -46,6 +52,20 @@ def print_training(policy: Policy) -> None:
     cost = f"Training took {training['seconds'] / 60:.1f} minutes on {training['workers']} worker(s)"
     payback = f", and pays back after {training['payback']:,} solves" if training.get("payback") else ""
     _print(*lines, f"{cost} for {training['solves']:,} solves{payback}.")
+
+
+def _describe(settings: Settings) -> list[str]:
+    """A line for each area of SCIP, with the plug-ins that are switched off in one list."""
+    off, changed = defaultdict(list), defaultdict(list)
+    for name, value in sorted(settings.items()):
+        area, rest = name.split("/", 1)
+        if rest.endswith("/freq") and value == -1:
+            off[area].append(rest.removesuffix("/freq"))
+        else:
+            changed[area].append(f"{rest}={value}")
+    for area, names in off.items():
+        changed[area].append(f"off: {' '.join(names)}")
+    return [f"  {area:14}{', '.join(changed[area])}" for area in sorted(changed)] or ["  stock"]
 
 
 def _gain(speedup: Speedup) -> list[str]:

@@ -67,7 +67,7 @@ def _cuts_level(run: Run, tuners: list[Tuner], budget: Budget) -> tuple[Network 
         decided = {"note": "The run was too short to train a cut selector."}
     if decided is not None and not decided.get("promising"):
         return None, decided["note"]
-    from hemjax.learning.cuts_level import is_promising, train_cuts_level  # Only now is JAX needed.
+    from hemjax.learning.cuts_level import race_cuts_level, train_cuts_level  # Only now is JAX needed.
 
     base = _policy(run, tuners, [Tuned(tuner.leader, []) for tuner in tuners])
     separating = [tuner.trials for tuner in tuners if separates(tuner.leader)] or [tuners[0].trials]
@@ -77,9 +77,7 @@ def _cuts_level(run: Run, tuners: list[Tuner], budget: Budget) -> tuple[Network 
     network = train_cuts_level(run, base, trials, Budget.of(0) if decided else budget)
 
     def decide() -> dict:
-        promising = is_promising(base, network, trials, budget)
-        outcome = "led" if promising else "did not beat"
-        note = f"On training instances, the learned cut selector {outcome} SCIP's own under the same settings."
+        promising, note = race_cuts_level(base, network, trials, budget)
         run.report("cuts", note, promising=promising)
         return {"promising": promising, "note": note}
 

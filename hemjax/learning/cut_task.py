@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ import jax
 import numpy as np
 
 from hemjax.data.cuts import CUT_FEATURES, PROGRESS_FEATURES, CutRound
-from hemjax.learning.budget import Budget, OutOfTime
+from hemjax.learning.budget import Budget
 from hemjax.learning.config import CutsConfig
 from hemjax.learning.imitation import imitate
 from hemjax.learning.inference import network_input
@@ -63,10 +62,8 @@ class CutTask:
             self._submit(instance, self._base, seed=instance.seed("training"), root_only=True, observe=True)
             for instance in self._training[:OBSERVED_INSTANCES]
         ]
-        observed: dict[Ticket, Rollout] = {}
-        with suppress(OutOfTime):
-            observed.update(self._runner.as_completed(tickets, budget.share(0.3)))
-        rounds = [cuts for ticket in tickets if ticket in observed for cuts in observed[ticket].observed]
+        observed = self._runner.gather(tickets, budget.share(0.3))
+        rounds = [cuts for rollout in observed.values() for cuts in rollout.observed]
         if not rounds:
             log.warning(
                 "SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(observed)

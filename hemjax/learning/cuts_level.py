@@ -1,5 +1,9 @@
 """The cuts level of `--method auto`: a small network that acts in every round, on top of tuned settings."""
 
+import math
+
+import numpy as np
+
 from hemjax.learning.budget import Budget
 from hemjax.learning.config import CutsConfig
 from hemjax.learning.cut_task import CutTask
@@ -39,7 +43,16 @@ def train_cuts_level(run: Run, base: Policy, trials: Trials, budget: Budget) -> 
     return Network(config.architecture, state.best)
 
 
-def is_promising(base: Policy, network: Network, trials: Trials, budget: Budget) -> bool:
-    """Whether the network leads SCIP's own selector in a race on training instances."""
+def race_cuts_level(base: Policy, network: Network, trials: Trials, budget: Budget) -> tuple[bool, str]:
+    """Whether the network leads SCIP's own selector on training instances, and a sentence that says by how much."""
     entrants = {"settings": base, "cuts": base.with_cuts(network=network)}
-    return race(trials.but(instances=trials.instances[::-1]), entrants, budget, heats=40).ranking()[0] == "cuts"
+    standings = race(trials.but(instances=trials.instances[::-1]), entrants, budget, heats=40)
+    winner, loser = [*standings.ranking(), *standings.dropped]
+    lag, error = standings.dropped.get(loser) or standings.lag(loser, winner)
+    if math.isinf(error):
+        return False, "There was no time to test the learned cut selector, so it is left out."
+    gain, low, high = np.exp((lag if winner == "cuts" else -lag) + 1.96 * error * np.array([0, -1, 1]))
+    outcome = "went on to the gate" if winner == "cuts" else "is left out"
+    figure = f"{gain:.2f}x [{low:.2f}, {high:.2f}]"
+    note = f"In capped runs on training instances the learned cut selector gave {figure}, and {outcome}."
+    return winner == "cuts", note

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -38,12 +39,21 @@ class Runner:
     def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
         """`options` are further fields of `Job`."""
         job = Job(Path(instance.path), replace(policy, training={}), seed, time_limit, relax=self.relax, **options)
-        return Ticket(instance, job, self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS))
+        future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS)
+        future.add_done_callback(self._count_scip_time)
+        return Ticket(instance, job, future)
 
     def collect(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> list[Rollout]:
         """All the rollouts in the tickets' order, each checked against the others and against all earlier ones."""
         rollouts = dict(self.as_completed(tickets, budget))
         return [self.checked(ticket.instance, rollouts[ticket]) for ticket in tickets]
+
+    def gather(self, tickets: list[Ticket], budget: Budget) -> dict[Ticket, Rollout]:
+        """Those of the rollouts that end within the budget, checked, in the tickets' order."""
+        rollouts: dict[Ticket, Rollout] = {}
+        with suppress(OutOfTime):
+            rollouts.update(self.as_completed(tickets, budget))
+        return {ticket: self.checked(ticket.instance, rollouts[ticket]) for ticket in tickets if ticket in rollouts}
 
     def as_completed(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> Iterator[tuple[Ticket, Rollout]]:
         """Rollouts as they end, not yet checked. The caller may add to `tickets` meanwhile."""
@@ -75,13 +85,17 @@ class Runner:
                 log.warning("%s", message)
         return replace(result, fault=fault)
 
+    def _count_scip_time(self, future: Future[Rollout]) -> None:
+        """As each job ends, since a batch sampled ahead is collected much later."""
+        if not future.cancelled() and future.exception() is None:
+            self.scip_seconds += future.result().scip_seconds
+
     def _receive(self, ticket: Ticket) -> Rollout:
         try:
             rollout = ticket.future.result()
         except LOSSES as error:
             rollout = Rollout(Result(ticket.instance.path, "lost", fault=describe_loss(error)))
         self.solves += 1
-        self.scip_seconds += rollout.scip_seconds
         self.answers.record(ticket.instance.digest, rollout.result)
         return rollout
 

@@ -30,7 +30,7 @@ def solve(
 ) -> Result:
     """Solve a model file, under a policy or with the stock solver, and write any solution to `solution`."""
     require(solver is None or solver in get_args(Solver), f"solver must be scip or highs, not {solver!r}")
-    require(policy is None or solver != "highs", f"{policy}: the policy is for SCIP, not for HiGHS")
+    require(policy is None or solver != "highs", f"{file}: the policy is for SCIP, not for HiGHS")
     require(time_limit is None or time_limit > 0, "the time limit must be above 0")
     require(0 <= seed < 2**31, "the seed must be between 0 and 2147483647")
     if solution is not None:

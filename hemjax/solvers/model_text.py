@@ -12,8 +12,7 @@ from hemjax.data.errors import InputError, require
 MAX_BYTES = 2**31
 FORMATS = ("mps", "lp")
 
-_LP_PREAMBLE = re.compile(rb"(?:\s+|\\[^\n]*)*+")
-_LP_SENSE = re.compile(rb"(min|max)(?:imi[sz]e|imum)?(?![\w.])", re.IGNORECASE)
+_LP_SENSE = re.compile(rb"(?:\s+|\\[^\n]*)*+(min|max)(?:imi[sz]e|imum)?(?![\w.])", re.IGNORECASE)
 _MPS_SECTION = re.compile(rb"^(ROWS|COLUMNS)[ \t]*$", re.MULTILINE)
 _MPS_NAME = re.compile(rb"^NAME\b.*\n", re.MULTILINE)
 _MPS_SENSE = re.compile(rb"^OBJSENSE?\s+(MIN|MAX)\w*[ \t]*\n", re.MULTILINE | re.IGNORECASE)
@@ -39,7 +38,7 @@ def model_text(path: Path) -> bytes:
 
 def digest(text: bytes) -> str:
     """The same for copies of a model, whatever their names, packing and line ends."""
-    return hashlib.sha256(text.rstrip()).hexdigest()[:16]
+    return hashlib.sha256(text.strip(b"*\n")).hexdigest()[:16]
 
 
 def _unpack(path: Path) -> bytes:
@@ -59,11 +58,10 @@ def _unpack(path: Path) -> bytes:
 
 def _tidy_lp(path: Path, text: bytes) -> bytes:
     # SCIP skips all text ahead of a keyword that it knows, so junk would read as an empty model.
-    text = _LP_PREAMBLE.sub(b"", text, count=1)
     sense = _LP_SENSE.match(text)
     if sense is None:
         raise InputError(f"{path}: the file holds no model; an LP file starts with Minimize or Maximize")
-    return sense[1] + b"imize" + text[sense.end() :] + b"\n"
+    return b"\n" * sense[0].count(b"\n") + sense[1] + b"imize" + text[sense.end() :] + b"\n"
 
 
 def _tidy_mps(path: Path, text: bytes) -> bytes:
@@ -74,7 +72,9 @@ def _tidy_mps(path: Path, text: bytes) -> bytes:
     head, body = text[: section.start()], text[section.start() :]
     # PuLP puts OBJSENSE ahead of NAME, or states the sense only in a comment.
     sense = _MPS_SENSE.search(head) or _MPS_SENSE_COMMENT.search(head)
+    lines = head.count(b"\n")
     for known in (_MPS_COMMENT, _MPS_NAME, _MPS_SENSE):
         head = known.sub(b"", head)
-    sense_section = b"OBJSENSE\n    " + sense[1].upper() + b"\n" if sense else b""
-    return b"NAME          model\n" + sense_section + (head if head.strip() else b"") + body + b"\n"
+    head = b"NAME\n" + (b"OBJSENSE " + sense[1].upper() + b"\n" if sense else b"") + head * bool(head.strip())
+    # Padding keeps the line numbers in SCIP's messages true.
+    return b"*\n" * (lines - head.count(b"\n")) + head + body + b"\n"

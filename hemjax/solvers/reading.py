@@ -1,9 +1,10 @@
 """Reading a file into SCIP. Every solver gets its model this way, so one file means one model."""
 
-import io
+import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,13 +13,15 @@ from pyscipopt import Model
 from hemjax.data.errors import InputError, require
 from hemjax.solvers.model_text import model_format, model_text
 
+_COMPLAINT = re.compile(r"(?:Syntax error|ERROR: (?!Error <)).*")
+_DROPPED = re.compile(r"Warning line \d+: .* ignored")
+
 
 @contextmanager
 def open_model(path: Path, *, relax: bool = False, text: bytes | None = None) -> Iterator[Model]:
     """A quiet SCIP model of the file, freed on exit. Pass `text` if `model_text` has been called already."""
     model = Model()
     try:
-        model.redirectOutput()
         model.hideOutput()
         _read(model, path, text or model_text(path))
         if relax:
@@ -29,12 +32,34 @@ def open_model(path: Path, *, relax: bool = False, text: bytes | None = None) ->
 
 
 def _read(model: Model, path: Path, text: bytes) -> None:
-    with TemporaryDirectory(prefix="hemjax-") as folder, redirect_stderr(io.StringIO()) as complaints:
-        tidy = Path(folder, f"model.{model_format(path)}")
+    with TemporaryDirectory(prefix="hemjax-") as folder:
+        tidy, messages = Path(folder, f"model.{model_format(path)}"), Path(folder, "messages")
         tidy.write_bytes(text)
-        try:
-            model.readProblem(str(tidy))
-        except Exception as error:  # PySCIPOpt raises a bare Exception for several of SCIP's return codes.
-            causes = re.findall(r"ERROR: (.*\S)", complaints.getvalue()) or [str(error)]
-            raise InputError(f"{path}: not a valid {tidy.suffix[1:].upper()} file: {causes[0]}") from None
+        failure = None
+        with _messages_to(messages, model):
+            try:
+                model.readProblem(str(tidy))
+            except Exception as error:  # PySCIPOpt raises a bare Exception for several of SCIP's return codes.
+                failure = str(error)
+        said = messages.read_text(errors="replace")
+    if failure is not None:
+        complaint = _COMPLAINT.search(said)
+        cause = complaint[0].removeprefix("ERROR: ") if complaint else failure
+        raise InputError(f"{path}: not a valid {tidy.suffix[1:].upper()} file: {cause}")
     require(model.getNVars() > 0, f"{path}: the file holds no model; it has no variables")
+
+
+@contextmanager
+def _messages_to(path: Path, model: Model) -> Iterator[None]:
+    """SCIP writes errors straight to standard error. PySCIPOpt's redirection is global, and unsafe without the GIL."""
+    sys.stderr.flush()
+    model.setLogfile(str(path))
+    saved = os.dup(2)
+    try:
+        with path.open("ab") as sink:
+            os.dup2(sink.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        model.setLogfile(None)

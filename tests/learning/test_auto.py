@@ -58,9 +58,10 @@ def test_the_gate_keeps_what_wins_and_nothing_else(graphs, tmp_path):
 def test_a_mixed_folder_is_tuned_by_kind_and_cuts_are_refined_in_place(graphs, tmp_path, monkeypatch):
     folder = shutil.copytree(graphs, tmp_path / "mixed")
     hemjax.generate("setcover", folder, count=16, rows=60, columns=100, density=0.1)
+    race = cuts_level.race_cuts_level
     monkeypatch.setattr(auto, "_LEAST_CUTS_SECONDS", 0)
     monkeypatch.setattr(auto, "separates", lambda candidate: True)
-    monkeypatch.setattr(cuts_level, "is_promising", lambda *arguments: True)
+    monkeypatch.setattr(cuts_level, "race_cuts_level", lambda *arguments: (True, race(*arguments)[1]))
     policy = hemjax.train(folder, tmp_path / "run", minutes=0.9)
     assert [part["name"] for part in policy.training["parts"]] == ["stock", "settings", "choice by kind", "cuts"]
     assert len(policy.kinds) == 2

@@ -60,7 +60,7 @@ def test_the_diagnosis_tells_earners_from_idlers(trials):
 def test_an_exploration_resumes_from_its_journal(trials, tmp_path):
     def explore(until):
         exploration = Exploration(trials, PORTFOLIO["no cuts"], Diagnosis(), tmp_path / "journal", seed=0)
-        exploration.run(trials, Budget.of(100), until=until)
+        list(exploration.run(trials, Budget.of(100), until=until))
         return len(exploration.effects), trials.runner.solves
 
     assert explore(10) == (10, 10)

@@ -1,10 +1,9 @@
 """Reading SCIP's statistics for the plug-ins that cost time and earn nothing, and those that never run."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hemjax.learning.budget import Budget, OutOfTime
+from hemjax.learning.budget import Budget
 from hemjax.learning.search.space import KNOBS, OFF, Candidate
 from hemjax.learning.search.trials import Trials
 from hemjax.solvers.profile import Profile
@@ -35,15 +34,16 @@ def diagnose(trials: Trials, leader: Candidate, budget: Budget) -> Diagnosis:
         "heuristics": _switched_on(leader, "heuristics"),
         "others": _switched_on(leader, "separating", "propagating"),
     }
+    affordable = budget.left * trials.runner.pool.workers / (10 * trials.seconds_per_run)
+    instances = trials.instances[: int(min(max(affordable, 1), SURVEYED_INSTANCES))]
     tickets = {
-        trials.submit(instance, trials.policy(candidate), seed, 2 * trials.typical, profile=True): survey
-        for instance, seed in ((one, trials.fresh_seed(one)) for one in trials.instances[:SURVEYED_INSTANCES])
+        trials.submit(instance, trials.policy(candidate), seed, 1.5 * trials.typical, profile=True): survey
+        for instance, seed in ((one, trials.fresh_seed(one)) for one in instances)
         for survey, candidate in surveys.items()
     }
     profiles: dict[str, list[Profile]] = {survey: [] for survey in surveys}
-    with suppress(OutOfTime):
-        for ticket, rollout in trials.runner.as_completed(list(tickets), budget):
-            profiles[tickets[ticket]] += [rollout.profile] if rollout.profile else []
+    for ticket, rollout in trials.runner.gather(list(tickets), budget).items():
+        profiles[tickets[ticket]] += [rollout.profile] if rollout.profile else []
     if not all(profiles.values()):
         return Diagnosis()
 

@@ -1,5 +1,6 @@
 """The Optuna study that walks from a starting point towards better settings, one capped run per trial."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,8 @@ class Exploration:
             self.effects.refit()
         self._rng = np.random.default_rng([seed, len(self.effects)])
 
-    def run(self, trials: Trials, budget: Budget, *, until: int) -> None:
-        """Explore until the budget ends or `until` runs have been made in all."""
+    def run(self, trials: Trials, budget: Budget, *, until: int) -> Iterator[None]:
+        """Explore until the budget ends or `until` runs have been made in all, yielding after each."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         study = optuna.create_study(sampler=ThompsonSampler(self.effects, self._rng))
         affordable = min(trials.typical, budget.left * trials.runner.pool.workers / 200)
@@ -89,7 +90,7 @@ class Exploration:
                 line = {"candidate": tidy(trial.params), "instance": trial.user_attrs["instance"], "cost": cost}
                 append_line(self._journal, line)
                 ask()
-        self.effects.refit()
+                yield
 
     def _next_instance(self, trials: Trials, affordable: float) -> int:
         """Slow instances are drawn less often, so that they do not take all the time."""

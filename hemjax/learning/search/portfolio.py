@@ -23,7 +23,6 @@ _LEAN = {
 }
 _GRAPH = {**_LEAN, **_NO_CUTS, **_NO_HEURISTICS, "separating/clique": "shallow"}
 
-PILOTS = ("no cuts", "few rounds", "lighter stock")
 PORTFOLIO: dict[str, Candidate] = {
     "lighter stock": {
         **_off("heuristics", *NEIGHBOURHOOD),

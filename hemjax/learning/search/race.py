@@ -1,7 +1,7 @@
 """Racing policies: all meet the same instances and fresh seeds, capped by the leader, and losers drop out."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 
 import numpy as np
@@ -20,6 +20,7 @@ _PRIOR_DEVIATION, _PRIOR_RUNS = 0.25, 2  # A few runs say little about their own
 class Standings:
     values: dict[str, list[float]]  # of those still in, heat by heat
     costs: dict[str, list[float]]
+    dropped: dict[str, tuple[float, float]] = field(default_factory=dict)  # their lag behind the leader of the time
 
     def ranking(self) -> list[str]:
         """Best first. With no heat run, that is the order given."""
@@ -36,6 +37,7 @@ class Standings:
         )
 
     def drop(self, name: str) -> None:
+        self.dropped[name] = self.lag(name, self.ranking()[0])
         del self.values[name], self.costs[name]
 
 

@@ -34,6 +34,11 @@ class Trials:
         """The longest that any run may take."""
         return min(self.time_limit, 10 * self.typical + 1) if self.measure == "time" else self.time_limit
 
+    @property
+    def seconds_per_run(self) -> float:
+        """What a run of the leader typically costs."""
+        return self.typical if self.measure == "time" else self.time_limit
+
     def fresh_seed(self, instance: Instance) -> int:
         return instance.seed("training", next(self.draws))
 

@@ -15,10 +15,11 @@ from hemjax.learning.search.pilot import Pilot, fly_pilot
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.race import race
 from hemjax.learning.search.space import Candidate, settings_of, tidy
-from hemjax.learning.search.trials import Trials
+from hemjax.learning.search.trials import CAP, Trials
 
 RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
-_LEGS = 6
+_FEWEST_HEATS = 4
+_REPORTS = 6
 _SHORT_MAY_LAG = 0.02
 
 
@@ -34,11 +35,11 @@ class Tuner:
     def __init__(self, run: Run, name: str, instances: list[Instance], budget: Budget) -> None:
         self._run, self._name = run, name
         pilot = run.stage(
-            f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.35)))
+            f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.5)))
         )
         self._pilot = Pilot(**pilot)
         self.trials = self._trials(instances)
-        opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.75)))
+        opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.8)))
         self.trials = self.trials.but(typical=opening["typical"])
         self._start: Candidate = opening["candidate"]
         self.diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
@@ -52,14 +53,14 @@ class Tuner:
 
     def explore(self, budget: Budget, network: Network | None = None, share_of_runs: float = 1.0) -> None:
         effects, until = self._exploration.effects, int(share_of_runs * RUNS_PER_MINUTE * self._run.config.minutes)
-        for leg in range(_LEGS):
-            if len(effects) >= until or not budget.left:
-                return
-            self._exploration.run(self.trials.but(network=network), budget.share(1 / (_LEGS - leg)), until=until)
-            self._waypoints.append(self.leader)
-            gain = float(np.exp(effects.predict(tidy(self._start), 0) - effects.predict(self.leader, 0)))
-            message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
-            self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
+        interval = max(budget.left / _REPORTS, 5)
+        next_report = Budget.of(interval)
+        for _ in self._exploration.run(self.trials.but(network=network), budget, until=until):
+            if not next_report.left:
+                next_report = Budget.of(interval)
+                self._report_exploration()
+        effects.refit()
+        self._report_exploration()
 
     def final(self, budget: Budget, network: Network | None = None) -> Tuned:
         """Race the leader, its short forms, an earlier leader and the start, on all instances and fresh seeds."""
@@ -80,6 +81,13 @@ class Tuner:
         self._run.report("final", f"Final for {self._name}: '{winner}' won after {heats} heats.", winner=winner)
         return Tuned(finalists[winner], standings.values[winner])
 
+    def _report_exploration(self) -> None:
+        effects = self._exploration.effects
+        self._waypoints.append(self.leader)
+        gain = float(np.exp(effects.predict(self._start, 0) - effects.predict(self.leader, 0)))
+        message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
+        self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
+
     def _trials(self, instances: list[Instance]) -> Trials:
         pilot = self._pilot
         rank = {digest: index for index, digest in enumerate(pilot.order)}
@@ -89,9 +97,10 @@ class Tuner:
         return Trials(self._run.runner, ordered, pilot.measure, pilot.time_limit, pilot.typical, draws=draws)
 
     def _race_portfolio(self, budget: Budget) -> dict:
-        names = sorted(PORTFOLIO, key=lambda name: name != self._pilot.leader)
+        affordable = budget.left * self._run.runner.pool.workers / (_FEWEST_HEATS * CAP * self.trials.seconds_per_run)
+        names = self._pilot.ranking[: max(2, int(affordable))]
         entrants = {name: self.trials.policy(PORTFOLIO[name]) for name in names}
-        standings = race(self.trials, entrants, budget, heats=40, fewest=4)
+        standings = race(self.trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS)
         winner = standings.ranking()[0]
         typical = self.trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if self.trials.measure == "time" else "of primal-dual integral, as most runs time out"

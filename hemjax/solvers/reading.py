@@ -14,7 +14,8 @@ from hemjax.data.errors import InputError, require
 from hemjax.solvers.model_text import model_format, model_text
 
 _COMPLAINT = re.compile(r"(?:Syntax error|ERROR: (?!Error <)).*")
-_DROPPED = re.compile(r"Warning line \d+: .* ignored")
+_DROPPED = re.compile(r'Warning line (\d+): .* for row "(.*)" ignored')
+_FREE_ROW = re.compile(rb"^[ \t]+N[ \t]+(.*\S)", re.MULTILINE)
 
 
 @contextmanager
@@ -44,9 +45,19 @@ def _read(model: Model, path: Path, text: bytes) -> None:
         said = messages.read_text(errors="replace")
     if failure is not None:
         complaint = _COMPLAINT.search(said)
-        cause = complaint[0].removeprefix("ERROR: ") if complaint else failure
+        cause = complaint[0].removeprefix("ERROR: ").strip() if complaint else failure
         raise InputError(f"{path}: not a valid {tidy.suffix[1:].upper()} file: {cause}")
     require(model.getNVars() > 0, f"{path}: the file holds no model; it has no variables")
+    _require_nothing_dropped(path, text, said)
+
+
+def _require_nothing_dropped(path: Path, text: bytes, said: str) -> None:
+    """SCIP skips entries of a row that it does not know. That is right only for a spare objective row."""
+    if dropped := _DROPPED.findall(said):
+        declared = _FREE_ROW.findall(text[: text.find(b"\nCOLUMNS")])
+        free = {name.decode(errors="replace").replace(" ", "_") for name in declared}
+        for line, row in dropped:
+            require(row in free, f"{path}: line {line} names the row {row}, which ROWS does not declare")
 
 
 @contextmanager
@@ -54,6 +65,7 @@ def _messages_to(path: Path, model: Model) -> Iterator[None]:
     """SCIP writes errors straight to standard error. PySCIPOpt's redirection is global, and unsafe without the GIL."""
     sys.stderr.flush()
     model.setLogfile(str(path))
+    model.setParam("display/verblevel", 5)
     saved = os.dup(2)
     try:
         with path.open("ab") as sink:
@@ -63,3 +75,4 @@ def _messages_to(path: Path, model: Model) -> Iterator[None]:
         os.dup2(saved, 2)
         os.close(saved)
         model.setLogfile(None)
+        model.resetParam("display/verblevel")

@@ -48,6 +48,7 @@ def test_how_a_file_was_saved_changes_nothing(cases, name, habit, tmp_path):
         ("cut.lp.gz", gzip.compress(b"min\n x\nst\n x >= 1\n")[:-9], "cannot read"),
         ("wide.lp", "min\n x\nst\n x >= 1\n".encode("utf-16"), "not ASCII or UTF-8"),
         ("syntax.lp", b"min\n x\nst\n c: x + >= \nEnd\n", "not a valid LP file"),
+        ("typo.mps", b"* note\nNAME\nROWS\n N c\n L cap\nCOLUMNS\n x c 1 cop 1\nRHS\nENDATA\n", "line 7 .* row cop"),
         ("model.mps.bz2", b"BZh", "expected .mps or .lp"),
     ],
 )
@@ -55,6 +56,12 @@ def test_unusable_files_are_refused_with_their_cause(name, content, cause, tmp_p
     (tmp_path / name).write_bytes(content)
     with pytest.raises(hemjax.InputError, match=f"{name}: .*{cause}"):
         hemjax.solve(tmp_path / name)
+
+
+def test_a_spare_objective_row_is_no_error(tmp_path):
+    path = tmp_path / "spare.mps"
+    path.write_text("NAME\nROWS\n N c\n N spare\n G r\nCOLUMNS\n x c 2 spare 9\n x r 1\nRHS\n b r 3 spare 1\nENDATA\n")
+    assert hemjax.solve(path).objective == 6
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

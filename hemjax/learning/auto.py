@@ -132,8 +132,11 @@ def _shared_policy(run: Run, tuners: list[Tuner], results: list[Tuned]) -> Polic
 
 def _conclude(run: Run, gate: Gate, arms: list[Arm], tuners: list[Tuner], notes: list[str]) -> Policy:
     unsolved = any(tuner.trials.measure == "integral" for tuner in tuners)
-    verdict = gate.judge(arms, run.budget.minus(2 * LONG_RUN * run.time_limit * unsolved))
+    long_run_seconds = min(2 * LONG_RUN * run.time_limit, 0.6 * run.budget.left) if unsolved else 0
+    verdict = gate.judge(arms, run.budget.minus(long_run_seconds))
     policy = verdict.policy
+    if verdict.unfinished:
+        notes.append(f"The time ran out with {verdict.unfinished} validation instance(s) unfinished and left out.")
     if unsolved and not policy.is_stock:
         policy, note = confirm_long_runs(run, gate, policy)
         notes.append(note)

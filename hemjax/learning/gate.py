@@ -26,6 +26,7 @@ class Verdict:
     parts: list[dict[str, Any]]
     gain: str | None  # of all the parts kept, over stock
     saving: float  # seconds per solve
+    unfinished: int = 0  # validation instances
 
 
 class Gate:
@@ -65,7 +66,7 @@ class Gate:
             kept = arm if wins else kept
         saving = float(np.mean(comparison.values("stock") - comparison.values(kept.name)))
         overall = None if kept.name == "stock" else str(comparison.speedup("stock", kept.name, measure))
-        return Verdict(kept.policy, measure, parts, overall, saving)
+        return Verdict(kept.policy, measure, parts, overall, saving, len(self._instances) - len(comparison.instances))
 
     def _plan(self, budget: Budget) -> dict[str, Any]:
         self._instances, self._seeds = self._run.split.validation[:MOST_INSTANCES], 1

@@ -42,9 +42,9 @@ class Tuner:
         opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.8)))
         self.trials = self.trials.but(typical=opening["typical"])
         self._start: Candidate = opening["candidate"]
-        self.diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
+        diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
         journal = run.folder / f"search-{name.replace(' ', '-')}.jsonl"
-        self._exploration = Exploration(self.trials, self._start, self.diagnosis, journal, run.config.seed)
+        self._exploration = Exploration(self.trials, self._start, diagnosis, journal, run.config.seed)
         self._waypoints: list[Candidate] = []
 
     @property

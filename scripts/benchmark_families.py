@@ -18,6 +18,7 @@ def main(
     time_limit: float = 60,
     workers: int | None = None,
     peers: bool = True,
+    controls: bool = True,
 ) -> None:
     """Benchmark one family. Repeating the command resumes it.
 
@@ -28,6 +29,7 @@ def main(
         time_limit: Seconds per test solve.
         workers: Solver processes. Default: the cores available.
         peers: Run plain Optuna and HiGHS too.
+        controls: Run stock with another seed too.
     """
     training, test = prepare(family, out)
     policy = hemjax.train(training, out / "run", minutes=minutes, workers=workers)
@@ -38,7 +40,7 @@ def main(
         tuned = hemjax.Policy.of(read_json(out / "optuna.json")["settings"])
         rivals = [hemjax.Arm("stock HiGHS", solver="highs"), hemjax.Arm("plain Optuna", tuned)]
     evaluation = hemjax.evaluate(
-        test, policy, out / "evaluation", rivals=rivals, time_limit=time_limit, workers=workers
+        test, policy, out / "evaluation", rivals=rivals, time_limit=time_limit, workers=workers, controls=controls
     )
     if peers:
         print(f"The policy over plain Optuna: {evaluation.comparison.speedup('plain Optuna', 'policy')}")

@@ -1,4 +1,4 @@
-"""Solve a folder under the portfolio, random settings, random cuts and the shipped policies, and compare all answers."""
+"""Compare a folder's answers under the portfolio, random settings, random cuts and the shipped policies."""
 
 import sys
 from pathlib import Path

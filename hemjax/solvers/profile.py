@@ -12,7 +12,6 @@ from pyscipopt import Model
 class Profile:
     seconds: dict[str, float]  # by plug-in, such as "heuristics/rens", and by area, such as "heuristics"
     earned: dict[str, int]  # by plug-in: improving solutions, cuts applied, or reductions
-    nodes: int
 
 
 # Area: its table in the statistics, the field for time, and the fields that count what it earned.
@@ -51,4 +50,4 @@ def read_profile(model: Model) -> Profile | None:
     seconds["conflict"] = sum(value for name, value in tables.get("conflict", {}).items() if name.endswith("_time"))
     seconds["presolving"] = tables["timing"]["presolving_time"]
     seconds["total"] = tables["timing"]["solving_time"]
-    return Profile(seconds, earned, model.getNTotalNodes())
+    return Profile(seconds, earned)

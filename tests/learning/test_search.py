@@ -26,14 +26,22 @@ def test_the_portfolio_names_real_options(name):
 
 def test_the_model_finds_planted_effects_and_drops_what_does_not_matter():
     planted = {("branching", "pscost"): -0.5, ("conflict/enable", "False"): -0.2, ("lp/pricing", "s"): 0.8}
-    rng, effects = np.random.default_rng(0), Effects({"lp/scaling": "0"}, Diagnosis(), instances=3)
+    rng, effects = (
+        np.random.default_rng(0),
+        Effects({"lp/scaling": "0", "separating/mcf": "off"}, Diagnosis(inert=["separating/mcf"]), instances=3),
+    )
     for run in range(900):
         if run % 10 == 0:
             effects.refit()
         candidate = effects.propose(rng)
         cost = sum(planted.get(option, 0) for option in candidate.items()) + run % 3 + rng.normal(0, 0.1)
         effects.observe(candidate, run % 3, cost)
-    assert effects.shortened(doubt=3.5) == {"branching": "pscost", "conflict/enable": "False"}
+    assert effects.supported(doubt=4) == {"branching": "pscost", "conflict/enable": "False", "lp/scaling": "0"}
+    assert (
+        {"branching", "conflict/enable"}
+        <= effects.shortened().keys() - {"separating/mcf"}
+        == effects.shortened().keys()
+    )
     np.testing.assert_allclose(effects.levels(), [-0.7, 0.3, 1.3], atol=0.15)
 
 
@@ -53,7 +61,7 @@ def test_the_diagnosis_tells_earners_from_idlers(trials):
     diagnosis = diagnose(trials.but(typical=5), {}, UNLIMITED)
     assert "separating/clique" in diagnosis.earning or "separating/zerohalf" in diagnosis.earning
     assert "separating/mcf" not in diagnosis.earning
-    assert "heuristics/lpface" in diagnosis.inert
+    assert "separating/mixing" in diagnosis.inert
     assert diagnosis.areas["separating"] > 0
 
 

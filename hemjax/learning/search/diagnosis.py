@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from hemjax.learning.budget import Budget
-from hemjax.learning.search.space import KNOBS, OFF, Candidate
+from hemjax.learning.search.space import DIVING, KNOBS, NEIGHBOURHOOD, OFF, Candidate
 from hemjax.learning.search.trials import Trials
 from hemjax.solvers.profile import Profile
 
@@ -12,6 +12,8 @@ SURVEYED_INSTANCES = 4
 _NEGLIGIBLE = 0.002
 _AREAS = ("heuristics", "separating", "propagating")
 _PLUGINS = [name for name, knob in KNOBS.items() if OFF in knob.options and name.startswith(_AREAS)]
+# These start deep in the tree or with an incumbent, so a few short runs cannot show that they cost nothing.
+_IN_THE_TREE = [f"heuristics/{name}" for name in (*DIVING, *NEIGHBOURHOOD)]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Diagnosis:
 
     def idle(self, candidate: Candidate) -> list[str]:
         """The plug-ins that are on, take time, and earned nothing."""
-        useless = self.shares.keys() - {*self.earning, *self.inert}
+        useless = {name for name, share in self.shares.items() if share >= _NEGLIGIBLE} - {*self.earning}
         return sorted(name for name in useless if candidate.get(name) != OFF)
 
 
@@ -53,16 +55,7 @@ def diagnose(trials: Trials, leader: Candidate, budget: Budget) -> Diagnosis:
     survey_of = {name: "heuristics" if name.startswith("heuristics") else "others" for name in _PLUGINS}
     shares = {name: max(seconds[survey][name], seconds["leader"][name]) / total for name, survey in survey_of.items()}
     earning = [name for name, survey in survey_of.items() if earned[survey][name] or earned["leader"][name]]
-    # A survey that was cut off may have ended before a plug-in's turn came.
-    reached = {
-        survey: any(one.nodes >= min(own.nodes for own in profiles["leader"]) / 2 for one in found)
-        for survey, found in profiles.items()
-    }
-    inert = [
-        name
-        for name, survey in survey_of.items()
-        if reached[survey] and shares[name] < _NEGLIGIBLE and name not in earning
-    ]
+    inert = [name for name in _PLUGINS if shares[name] < _NEGLIGIBLE and name not in (*earning, *_IN_THE_TREE)]
     areas = {name: spent / total for name, spent in seconds["leader"].items() if "/" not in name and name != "total"}
     return Diagnosis(shares, earning, inert, areas)
 

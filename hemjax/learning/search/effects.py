@@ -14,12 +14,14 @@ from hemjax.learning.search.space import DEFAULT, KNOBS, MINOR, OFF, Candidate, 
 _PESSIMISM = 0.5  # An untried option is expected to be this many deviations worse than the start's.
 _PRIOR_NOISE, _PRIOR_RUNS = 0.25, 10
 _OLDEST_WEIGHT = 0.3  # Early runs were far from today's leader, where the effects may differ.
+_OUTLIER = 1.0  # deviations of the noise
 _PRIOR_FREEDOM = 2
-_DOUBT = 1.0  # standard errors by which an option must beat the leader's
+_DOUBT = 0.5  # standard errors by which an option must beat the start's
 _MOST_CHANGES = 10
 _NOVELTY = 0.06  # The variance that one proposal may take on, so that a bad option ruins few others' chances.
 _WORTH_TRYING = 0.01
 _WORTH_A_LINE = 0.005
+_LEAST_SHARE = 0.01  # A plug-in that was cheap on the few instances surveyed may cost more on harder ones.
 
 
 class Effects:
@@ -31,12 +33,12 @@ class Effects:
         }
         priors = [_prior(name, option, start, diagnosis) for name, option in self._options]
         self._prior_mean, self._prior_deviation = np.array(priors + [(0.0, 1.0)] * instances).T
-        self._prior_variance = self._prior_deviation**2
+        self._mean, self._prior_variance = self._prior_mean, self._prior_deviation**2
         self._rows: list[np.ndarray] = []
         self._costs: list[float] = []
         self._fitted = -1
         self.noise = _PRIOR_NOISE
-        self.leader = tidy(start)
+        self._start = self.leader = tidy(start)
         self.refit()
 
     def __len__(self) -> int:
@@ -52,18 +54,20 @@ class Effects:
         self._fitted = len(self)
         rows = np.array(self._rows, dtype=float).reshape(len(self), len(self._prior_mean))
         weights = np.linspace(1, _OLDEST_WEIGHT, len(self))[::-1]
+        # Huber's weights: a run that one bad option ruined must not condemn the others that it tried.
+        weights *= np.minimum(1, _OUTLIER * self.noise / (np.abs(self._costs - rows @ self._mean) + 1e-9))
         weighted = rows.T * (weights / self.noise**2)
         precision = weighted @ rows + np.diag(1 / self._prior_variance)
         self._spread = linalg.solve_triangular(linalg.cholesky(precision), np.eye(len(precision)))
         self._covariance = self._spread @ self._spread.T
         self._mean = self._prior_mean + self._covariance @ (weighted @ (self._costs - rows @ self._prior_mean))
         freedom = len(self) - np.sum(1 - np.diag(self._covariance) / self._prior_variance)
-        squares = np.sum((self._costs - rows @ self._mean) ** 2)
+        squares = np.sum(np.minimum(np.abs(self._costs - rows @ self._mean), 2 * _OUTLIER * self.noise) ** 2)
         self.noise = float(np.sqrt((squares + _PRIOR_RUNS * _PRIOR_NOISE**2) / (max(freedom, 0) + _PRIOR_RUNS)))
         # Most options do little and a few do much, so the prior is Student's t, fitted by one step of EM per call.
         surprise = (self._mean - self._prior_mean) ** 2 + np.diag(self._covariance)
         self._prior_variance = (_PRIOR_FREEDOM * self._prior_deviation**2 + surprise) / (_PRIOR_FREEDOM + 1)
-        self.leader = self._followed()
+        self.leader = self.supported(_DOUBT)
 
     def predict(self, candidate: Candidate, instance: int) -> float:
         return float(self._row(candidate, instance) @ self._mean)
@@ -90,22 +94,17 @@ class Effects:
                 proposal.update([self._options[best]])
         return tidy(proposal)
 
-    def shortened(self, doubt: float) -> Candidate:
-        """The leader without the changes that do not beat the default by `doubt` standard errors."""
+    def shortened(self) -> Candidate:
+        """The leader without the changes that gain next to nothing over the default."""
+        gains = {name: self._mean[self._index[name, DEFAULT]] - self._mean[self._held(name)] for name in self.leader}
+        return tidy({name: self.leader[name] for name, gain in gains.items() if gain > _WORTH_A_LINE})
 
-        def matters(name: str) -> bool:
-            default, held = self._index[name, DEFAULT], self._held(name)
-            gain = self._mean[default] - self._mean[held]
-            return gain > max(_WORTH_A_LINE, doubt * np.sqrt(self._variance(default, held)))
-
-        return tidy({name: option for name, option in self.leader.items() if matters(name)})
-
-    def _followed(self) -> dict[str, str]:
-        """The leader moves to an option only on some evidence, so that one lucky run does not drag it about."""
-        leader = dict(self.leader)
+    def supported(self, doubt: float) -> dict[str, str]:
+        """The start, with each change that beats it by `doubt` standard errors."""
+        leader = {}
         for name, columns in self._columns.items():
-            held = self._held(name)
-            doubted = [self._mean[column] + _DOUBT * np.sqrt(self._variance(column, held)) for column in columns]
+            start = self._index[name, self._start.get(name, DEFAULT)]
+            doubted = [self._mean[column] + doubt * np.sqrt(self._variance(column, start)) for column in columns]
             leader[name] = self._options[columns[np.argmin(doubted)]][1]
         return tidy(leader)
 
@@ -132,7 +131,7 @@ def _prior(name: str, option: str, start: Candidate, diagnosis: Diagnosis) -> tu
         return (1e-3 if option == OFF else -1e-3), 1e-4
     if name in diagnosis.shares and OFF in (option, held):
         # A plug-in that earned nothing costs the time that it takes. One that earned something may repay it.
-        price = np.log1p(diagnosis.shares[name]) * (1 if held == OFF else -1)
+        price = np.log1p(max(diagnosis.shares[name], _LEAST_SHARE)) * (1 if held == OFF else -1)
         if name in diagnosis.earning:
             return 0.3 * price, max(weight, 0.5 * abs(price))
         if DEFAULT in (option, held):

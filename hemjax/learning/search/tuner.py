@@ -18,6 +18,7 @@ from hemjax.learning.search.space import Candidate, settings_of, tidy
 from hemjax.learning.search.trials import CAP, Trials
 
 RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
+_CAUTION = 2.0  # standard errors
 _FEWEST_HEATS = 4
 _REPORTS = 6
 _SHORT_MAY_LAG = 0.02
@@ -63,9 +64,9 @@ class Tuner:
         self._report_exploration()
 
     def final(self, budget: Budget, network: Network | None = None) -> Tuned:
-        """Race the leader, its short forms, an earlier leader and the start, on all instances and fresh seeds."""
+        """Race the leader, its short and its cautious form, an earlier leader and the start, on fresh seeds."""
         effects = self._exploration.effects
-        finalists = {"shortest": effects.shortened(0.8), "short": effects.shortened(0.0), "leader": self.leader}
+        finalists = {"short": effects.shortened(), "leader": self.leader, "cautious": effects.supported(_CAUTION)}
         finalists |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
         finalists |= {"start": tidy(self._start)}
         names = [

@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import jax
 import numpy as np
 
 from hemjax.data.cuts import CUT_FEATURES, PROGRESS_FEATURES, CutRound
-from hemjax.learning.budget import Budget
+from hemjax.learning.budget import Budget, OutOfTime
 from hemjax.learning.config import CutsConfig
 from hemjax.learning.imitation import imitate
 from hemjax.learning.inference import network_input
@@ -50,6 +51,7 @@ class CutTask:
         self._training, self._validation = training, validation
         self._time_limit, self._seed = time_limit, seed
         self._submit = partial(runner.submit, time_limit=time_limit, safety_net=False)
+        self._validated: int | None = None
         self._launched: list[Ticket] = []
         self._referenced = set(runner.answers.best)
 
@@ -101,18 +103,30 @@ class CutTask:
         cancel(self._launched)
 
     def validate(self, params: Params, budget: Budget) -> float:
-        """The mean reward. Weights that give a wrong answer are never the best."""
-        policy, references = self.policy(params), self._references(self._validation)
-        tickets = [self._solve(instance, policy, instance.seed("validation")) for instance in self._validation]
-        results = [rollout.result for rollout in self._runner.collect(references + tickets, budget)[len(references) :]]
+        """The mean reward. Weights that give a wrong answer are never the best.
+
+        The first validation settles how many instances they all use: as many as fit into its budget.
+        """
+        policy, queue, solves = self.policy(params), [], []
+        for instance in self._validation[: self._validated]:
+            queue += self._references([instance])
+            solves.append(self._solve(instance, policy, instance.seed("validation")))
+            queue.append(solves[-1])
+        rollouts = self._runner.gather(queue, budget)
+        results = [rollouts[ticket].result for ticket in takewhile(rollouts.__contains__, solves)]
+        if len(results) < (self._validated or 1):
+            self._referenced = set(self._runner.answers.best)
+            raise OutOfTime
+        self._validated = len(results)
         if any(result.fault for result in results):
             return -math.inf
         return float(sample_rewards(results, self._config.reward, self._time_limit).mean())
 
     def memory(self) -> dict[str, Any]:
-        return {"answers": asdict(self._runner.answers), "faults": self._runner.faults}
+        return {"answers": asdict(self._runner.answers), "faults": self._runner.faults, "validated": self._validated}
 
     def remember(self, memory: dict[str, Any]) -> None:
+        self._validated = memory["validated"]
         self._runner.answers.merge(Answers(**memory["answers"]))
         self._runner.faults += [fault for fault in memory["faults"] if fault not in self._runner.faults]
         self._referenced = set(self._runner.answers.best)

@@ -26,6 +26,9 @@ def train_hem(run: Run) -> Policy:
     progress = state.progress
     if progress.step == 0:
         verdict = "The time ran out before the first step, so the weights are untrained. Give it more --minutes."
+    elif progress.validated_step < 0:
+        state.best = state.params
+        verdict = f"There was no time to validate, so the weights are the last of {progress.step} step(s)."
     else:
         verdict = f"Of {progress.step} step(s), the weights after step {progress.best_step} did best on validation."
     return run.save(task.policy(state.best), verdict=verdict)

@@ -19,6 +19,8 @@ from hemjax.learning.learner import Group, make_optimizer, policy_gradient, upda
 from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tensors
 from hemjax.models.hem import Params
 
+_FIRST_VALIDATION_SHARE = 0.15
+
 
 class Task(Protocol):
     """Where samples and scores come from."""
@@ -81,7 +83,7 @@ class Trainer:
         state = self._restore() if self._checkpoint.exists() else self._start(budget)
         with suppress(OutOfTime):
             if state.progress.validated_step < 0:
-                self._validate(state, budget.share(0.4))
+                self._validate(state, budget.share(_FIRST_VALIDATION_SHARE))
         with suppress(OutOfTime):
             self._take_steps(state, budget)
         self._task.abandon()

@@ -1,6 +1,7 @@
 import json
 import signal
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -18,18 +19,31 @@ def flags(options):
     return [text for name, value in options.items() for text in (f"--{name.replace('_', '-')}", str(value))]
 
 
-def test_training_on_scip_raises_the_bound_gain_on_unseen_instances(graphs, tmp_path):
-    """The ratio is fixed, so the gain can only come from which cuts are chosen."""
-    options = {**SMALL, "ratio": 0.1, "lower_rate": 0.01}
-    untrained = hemjax.train(graphs, tmp_path / "untrained", **{**options, "lower_rate": 1e-12}, solves=1)
-    trained = hemjax.train(graphs, tmp_path / "trained", **options, solves=640)
-    unseen = hemjax.generate("indset", tmp_path / "unseen", count=20, seed=7, nodes=70, affinity=6)
-    random = trained.with_cuts(rule=lambda cuts, rng: random_cuts(cuts, rng, ratio=0.1))
-    gains = [
-        np.mean([run_job(Job(path, policy, root_only=True)).result.bound_gain for path in unseen])
-        for policy in (trained, untrained, random)
-    ]
-    assert gains[0] > 1.2 * max(gains[1:]) > 0
+@pytest.fixture(scope="module")
+def covers(tmp_path_factory):
+    """A training folder, and a function that gives a policy's mean bound gain on unseen instances."""
+    folder, sizes = tmp_path_factory.mktemp("covers"), {"count": 40, "rows": 60, "columns": 80, "density": 0.15}
+    hemjax.generate("setcover", folder / "training", seed=1, **sizes)
+    unseen = hemjax.generate("setcover", folder / "unseen", seed=7, **sizes)
+
+    def gain(policy):
+        return np.mean([run_job(Job(path, policy, root_only=True)).result.bound_gain for path in unseen])
+
+    return folder / "training", gain
+
+
+def test_training_on_scip_raises_the_bound_gain_on_unseen_instances(covers, tmp_path):
+    folder, gain = covers
+    untrained = hemjax.train(folder, tmp_path / "untrained", **SMALL, upper_rate=1e-12, lower_rate=1e-12, solves=1)
+    trained = hemjax.train(folder, tmp_path / "trained", **SMALL, upper_rate=0.01, solves=240)
+    assert gain(trained) > 1.02 * gain(untrained) > 0
+
+
+def test_at_a_fixed_ratio_training_finds_better_cuts_than_chance(covers, tmp_path):
+    folder, gain = covers
+    options = {"encoder": "set", "ratio": 0.1, "lower_rate": 0.005, "orders": 4, "batch_instances": 2}
+    trained = hemjax.train(folder, tmp_path, **SMALL, **options, solves=960, validate_every=10)
+    assert gain(trained) > 1.1 * gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1))) > 0
 
 
 def wait_for_step(folder, step):

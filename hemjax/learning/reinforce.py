@@ -20,6 +20,7 @@ from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tens
 from hemjax.models.hem import Params
 
 _FIRST_VALIDATION_SHARE = 0.15
+_FIRST_STEP_SECONDS = 4.0  # a guess, mostly for compiling
 
 
 class Task(Protocol):
@@ -97,20 +98,23 @@ class Trainer:
         steps = math.ceil(config.solves / config.batch_size)
         if progress.step >= steps:
             return
+        learning_seconds = _FIRST_STEP_SECONDS
         upcoming = self._task.launch(state.sampling, progress.step)
         while progress.step < steps:
             current = upcoming
             if progress.step + 1 < steps:
                 upcoming = self._task.launch(state.params, progress.step + 1)
-            # A step is of use only if there is time to validate its weights.
-            groups = current(budget.minus(1.3 * progress.validation_seconds))
+            # A batch is of use only if there is time to learn from it, and to validate the result.
+            closing = budget.minus(learning_seconds + 1.3 * progress.validation_seconds)
+            if not closing.left:
+                return
+            groups, started = current(closing), time.monotonic()
             self._step(state, groups)
+            learning_seconds = time.monotonic() - started
             if progress.step % config.validate_every == 0:
                 self._validate(state, budget)
             else:
                 self._save(state)
-            if budget.left < progress.validation_seconds:
-                return
 
     def _step(self, state: State, groups: list[Group]) -> None:
         gradient = policy_gradient(state.sampling, groups, self._config.architecture)

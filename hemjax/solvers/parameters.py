@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from pyscipopt import Model
+from pyscipopt import Constraint, Model
 
 from hemjax.data.errors import InputError
 
@@ -75,6 +75,11 @@ def settings_file_text(settings: Settings) -> str:
     return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()))
 
 
+def _is_plain_row(row: Constraint) -> bool:
+    """Not a user's cut, and not a row whose duals a pricer needs."""
+    return row.isEnforced() and row.isChecked() and not row.isModifiable() and row.getConshdlrName() in LINEAR_HANDLERS
+
+
 class Overrides:
     """A policy's changes to a model's parameters. A parameter that the user has changed stays the user's."""
 
@@ -88,23 +93,23 @@ class Overrides:
                 self._set(name, value)
             except (KeyError, ValueError, TypeError, OverflowError):
                 raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
-        if self._changed.intersection(settings, (REMOVABLE_ROWS, INITIAL_ROWS)):
-            self._flag_rows(self._model.getParam(REMOVABLE_ROWS), self._model.getParam(INITIAL_ROWS))
+        if settings.keys() & {REMOVABLE_ROWS, INITIAL_ROWS}:
+            self._flag_rows()
 
     def undo(self) -> None:
-        if self._changed.intersection((REMOVABLE_ROWS, INITIAL_ROWS)):
-            self._flag_rows(removable=False, initial=True)
         for name in sorted(self._changed.difference(_FIXED_WHILE_SOLVING)):
             self._model.resetParam(name)
+        self._flag_rows()
         self._changed.clear()
 
-    def _flag_rows(self, removable: bool, initial: bool) -> None:
+    def _flag_rows(self) -> None:
         """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""
         model = self._model
-        for row in model.getConss():
-            if row.isEnforced() and row.isChecked() and row.getConshdlrName() in LINEAR_HANDLERS:
-                model.setRemovable(row, removable)
-                model.setInitial(row, initial)
+        for name, set_flag in ((REMOVABLE_ROWS, model.setRemovable), (INITIAL_ROWS, model.setInitial)):
+            if name in self._changed:
+                flag = model.getParam(name)
+                for row in filter(_is_plain_row, model.getConss()):
+                    set_flag(row, flag)
 
     def _set(self, name: str, value: Value) -> None:
         if name not in self._changed:

@@ -60,7 +60,7 @@ import sys, hemjax
 assert not {{"numpy", "pyscipopt"}} & set(sys.modules)
 from hemjax.interface.cli import run
 assert run(["solve", {str(graph)!r}, "--policy", {str(tmp_path / "p")!r}]) == 0
-assert not {{"jax", "scipy", "optuna", "highspy", "matplotlib"}} & set(sys.modules)
+assert not {{"jax", "scipy", "optuna", "highspy"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

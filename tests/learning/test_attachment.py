@@ -32,6 +32,14 @@ def test_attaching_to_a_model_built_in_code_respects_the_users_parameters(networ
         hemjax.attach(model, Policy())
 
 
+def test_only_plain_rows_may_leave_the_lp():
+    model = Model()
+    amount = model.addVar(obj=1)
+    rows = [model.addCons(amount >= 1, **flags) for flags in ({}, {"modifiable": True}, {"initial": False})]
+    hemjax.attach(model, Policy.of({"reading/dynamicrows": True}))
+    assert [(row.isRemovable(), row.isInitial()) for row in rows] == [(True, True), (False, True), (True, False)]
+
+
 def test_an_overdue_solve_goes_back_to_stock_and_keeps_its_incumbent(graph):
     incumbents = []
     with open_model(graph) as model:

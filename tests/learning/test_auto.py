@@ -82,6 +82,14 @@ def test_a_family_that_times_out_trains_on_the_integral(tmp_path):
     assert "takes over" in note
 
 
+@pytest.mark.parametrize("options", [{"minutes": 0.15}, {"method": "hem", "width": 8, "encoder": "set", "solves": 16}])
+def test_a_folder_of_infeasible_unbounded_trivial_and_broken_files_trains(cases, options, tmp_path, caplog):
+    policy = hemjax.train(cases, tmp_path, **options)
+    assert not policy.training["faults"]
+    assert "15_empty.lp" in caplog.text
+    assert hemjax.solve(cases / "07_sos_indicator.lp", policy).objective == pytest.approx(12)
+
+
 def test_with_no_time_the_policy_is_stock_and_says_so(graph, tmp_path, capsys):
     assert hemjax.train(graph.parent, tmp_path, minutes=0.001).is_stock
     assert "the policy is stock SCIP" in capsys.readouterr().out

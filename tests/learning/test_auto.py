@@ -7,13 +7,14 @@ from pyscipopt import Model
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.learning import auto, cuts_level
-from hemjax.learning.budget import UNLIMITED
+from hemjax.learning.budget import UNLIMITED, Budget
 from hemjax.learning.config import TrainConfig
 from hemjax.learning.gate import Gate
 from hemjax.learning.long_runs import confirm_long_runs
 from hemjax.learning.run import open_run
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import settings_of
+from hemjax.learning.search.tuner import Tuner
 from hemjax.learning.storage import append_line, read_lines
 
 QUICK = Policy.of(settings_of(PORTFOLIO["no cuts"]))
@@ -88,6 +89,16 @@ def test_a_folder_of_infeasible_unbounded_trivial_and_broken_files_trains(cases,
     assert not policy.training["faults"]
     assert "15_empty.lp" in caplog.text
     assert hemjax.solve(cases / "07_sos_indicator.lp", policy).objective == pytest.approx(12)
+
+
+def test_a_last_finalist_that_answers_wrongly_gives_way_to_stock(graphs, tmp_path):
+    with open_run(graphs, tmp_path, TrainConfig()) as run:
+        instances = run.split.training[:3]
+        run.stage("kind portfolio", lambda: {"candidate": PORTFOLIO["no cuts"], "typical": 0.1})
+        tuner = Tuner(run, "kind", instances, Budget.of(60))
+        assert tuner.final(Budget.of(1)).candidate
+        run.runner.answers.best.update({one.digest: -1e6 for one in instances})
+        assert not tuner.final(Budget.of(3)).candidate
 
 
 def test_with_no_time_the_policy_is_stock_and_says_so(graph, tmp_path, capsys):

@@ -21,6 +21,7 @@ class Standings:
     values: dict[str, list[float]]  # of those still in, heat by heat
     costs: dict[str, list[float]]
     dropped: dict[str, tuple[float, float]] = field(default_factory=dict)  # their lag behind the leader of the time
+    wrong: set[str] = field(default_factory=set)  # gave a wrong answer; the last entrant stays in all the same
 
     def ranking(self) -> list[str]:
         """Best first. With no heat run, that is the order given."""
@@ -44,16 +45,16 @@ class Standings:
 def race(trials: Trials, entrants: dict[str, Policy], budget: Budget, *, heats: int, fewest: int = 0) -> Standings:
     """Run up to `heats` instances, stopping early once one entrant is left and has run `fewest`."""
     standings = Standings({name: [] for name in entrants}, {name: [] for name in entrants})
-    schedule, run, wrong = cycle(trials.instances), 0, set[str]()
+    schedule, run = cycle(trials.instances), 0
     while run < heats and budget.left and (len(standings.costs) > 1 or run < fewest):
         instances = list(islice(schedule, min(max(trials.runner.pool.workers, run // 3), heats - run)))
         alive = {name: entrants[name] for name in standings.ranking()}
-        for heat in _run_heats(trials, alive, instances, budget, wrong):
+        for heat in _run_heats(trials, alive, instances, budget, standings.wrong):
             for name, value in heat.items():
                 standings.values[name].append(value)
                 standings.costs[name].append(trials.cost(value))
         run += len(instances)
-        _eliminate(standings, wrong)
+        _eliminate(standings)
     return standings
 
 
@@ -81,8 +82,8 @@ def _run_heats(
     return [heat for heat in heats if len(heat) == len(entrants)]
 
 
-def _eliminate(standings: Standings, wrong: set[str]) -> None:
-    for name in wrong.intersection(standings.costs):
+def _eliminate(standings: Standings) -> None:
+    for name in standings.wrong.intersection(standings.costs):
         if len(standings.costs) > 1:
             standings.drop(name)
     leader, *others = standings.ranking()

@@ -78,6 +78,9 @@ class Tuner:
         fastest = standings.ranking()[0]
         close = [name for name in standings.costs if standings.lag(name, fastest)[0] <= _SHORT_MAY_LAG]
         winner = min(close, key=lambda name: len(settings_of(finalists[name])))
+        if winner in standings.wrong:
+            self._run.report("final", f"Every finalist for {self._name} lost or erred, so stock stays.", winner="stock")
+            return Tuned({}, [])
         heats = len(standings.values[winner])
         self._run.report("final", f"Final for {self._name}: '{winner}' won after {heats} heats.", winner=winner)
         return Tuned(finalists[winner], standings.values[winner])

@@ -1,4 +1,4 @@
-"""Learn to make a MILP solver faster on a family of instances, with the same answers."""
+"""Learn to make a MILP or LP solver faster on a family of instances, with the same answers."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,11 +7,15 @@ if TYPE_CHECKING:
     from hemjax import losses, models
     from hemjax.data.cuts import CutRound, Selection
     from hemjax.data.errors import InputError
+    from hemjax.data.layout import Layout
+    from hemjax.data.problem import Problem
     from hemjax.data.result import Result
-    from hemjax.interface.api import evaluate, train
+    from hemjax.interface.api import evaluate, reorder, train, variability
+    from hemjax.interface.sweeps import sweep
     from hemjax.learning.attachment import attach
     from hemjax.learning.comparison import Arm
     from hemjax.learning.generation import generate
+    from hemjax.learning.lp.problems import read_problem
     from hemjax.learning.policy import Policy
     from hemjax.learning.policy_file import load, save
     from hemjax.learning.solving import solve
@@ -20,7 +24,9 @@ __all__ = [
     "Arm",
     "CutRound",
     "InputError",
+    "Layout",
     "Policy",
+    "Problem",
     "Result",
     "Selection",
     "attach",
@@ -29,17 +35,25 @@ __all__ = [
     "load",
     "losses",
     "models",
+    "read_problem",
+    "reorder",
     "save",
     "solve",
+    "sweep",
     "train",
+    "variability",
 ]
 
 # Each name loads on first use, so that `import hemjax` loads neither JAX nor a solver.
 _HOMES = {
     "data.cuts": ("CutRound", "Selection"),
     "data.errors": ("InputError",),
+    "data.layout": ("Layout",),
+    "data.problem": ("Problem",),
     "data.result": ("Result",),
-    "interface.api": ("evaluate", "train"),
+    "interface.api": ("evaluate", "reorder", "train", "variability"),
+    "interface.sweeps": ("sweep",),
+    "learning.lp.problems": ("read_problem",),
     "learning.attachment": ("attach",),
     "learning.comparison": ("Arm",),
     "learning.generation": ("generate",),

@@ -20,8 +20,9 @@ import numpy as np
 
 import hemjax
 from hemjax.data.cuts import CutRound
-from hemjax.learning.inference import NetworkSelector
-from hemjax.learning.learner import gradient_of
+from hemjax.learning.cuts.gradient import decision_loss, example_of
+from hemjax.learning.cuts.inference import NetworkSelector
+from hemjax.learning.devices import gradient_of
 from hemjax.learning.policy import Network
 from hemjax.models import Architecture, init_params
 from hemjax.solvers.cut_selector import CutSelector
@@ -81,8 +82,8 @@ def time_gradient(net: Network, cuts: int, chosen: int, repeats: int) -> float:
     selector = NetworkSelector(net, noise=(0, 0))
     for _ in range(16):
         selector(random_round(cuts, chosen))
-    examples = [(decision, np.ones(2)) for decision in selector.decisions]
-    return milliseconds(partial(gradient_of, net.params, examples, net.architecture), repeats) / 16
+    examples = [example_of(decision, np.ones(2)) for decision in selector.decisions]
+    return milliseconds(partial(gradient_of, decision_loss, net.architecture, net.params, examples), repeats) / 16
 
 
 def main() -> None:

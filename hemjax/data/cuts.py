@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 CUT_FEATURES = (
     "objective_parallelism",
     "efficacy",
@@ -32,6 +33,7 @@ class CutRound:
     features: np.ndarray  # [cuts, 13] float32, named by CUT_FEATURES
     progress: np.ndarray  # [4] float32, named by PROGRESS_FEATURES
     limit: int  # the most cuts that SCIP will take
+    view: "CutView | None" = None  # valid only until the selector returns
 
     def feature(self, name: str) -> np.ndarray:
         return self.features[:, CUT_FEATURES.index(name)]
@@ -59,11 +61,33 @@ class CutRows:
     activities: np.ndarray  # [cuts] a @ x at the LP solution
     parallelisms: np.ndarray  # [cuts] absolute cosine with the objective
 
+    @property
+    def violates_upper(self) -> np.ndarray:
+        return self.activities - self.upper >= self.lower - self.activities
+
+
+class CutView(Protocol):
+    """More about a round's cuts, read from the solver on demand."""
+
+    @property
+    def rows(self) -> CutRows: ...
+
+    def names(self) -> list[str]: ...
+
+    def fractional_normals(self) -> np.ndarray:
+        """Each cut as `a @ x <= b` at unit norm, on the columns strictly inside their bounds: [cuts, those columns].
+
+        Where the cuts have very many entries, the densest are left at zero.
+        """
+
+    def look_ahead(self) -> np.ndarray:
+        """Each cut's dual [cuts], at unit norm, in the LP with all of them added. It costs that LP's solve."""
+
 
 def cut_features(rows: CutRows, objective: np.ndarray) -> np.ndarray:
     """The 13 features [cuts, 13] of each cut, written as `a @ x <= b` with unit norm so sign and scale drop out."""
     above, below = rows.activities - rows.upper, rows.lower - rows.activities
-    violates_upper = above >= below
+    violates_upper = rows.violates_upper
     norms, summaries = _summarise(rows.values, rows.sizes, np.where(violates_upper, 1, -1))
     efficacy = np.maximum(above, below) / norms
     side = np.abs(np.where(violates_upper, rows.upper, rows.lower)) / norms

@@ -1,6 +1,9 @@
 """Errors that are the user's to fix."""
 
-from typing import Literal, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+_type_hints: Any = cache(get_type_hints)
 
 
 class InputError(ValueError):
@@ -14,7 +17,10 @@ def require(condition: object, message: str) -> None:
 
 def require_choices(record: object) -> None:
     """Check a dataclass's `Literal` fields, which Python itself does not."""
-    for name, kind in get_type_hints(type(record)).items():
-        if get_origin(kind) is Literal:
-            value, choices = getattr(record, name), get_args(kind)
-            require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    for name, kind in _type_hints(type(record)).items():
+        value, alternatives = getattr(record, name), get_args(kind) if get_origin(kind) is Union else (kind,)
+        choices = [choice for one in alternatives if get_origin(one) is Literal for choice in get_args(one)]
+        allowed = (
+            not choices or value in choices or any(type(one) is type and isinstance(value, one) for one in alternatives)
+        )
+        require(allowed, f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -3,8 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 Traits = Sequence[float]
 
@@ -23,6 +28,63 @@ SLACK = {
 }
 _NAMES = list(SLACK)
 _SLACKS = np.array(list(SLACK.values()))
+_SAMPLE = 200
+
+
+def sample_of(size: int) -> np.ndarray:
+    """Golden-ratio steps spread over a list without falling in step with a model's repeating blocks."""
+    return np.arange(size) if size <= _SAMPLE else (np.arange(_SAMPLE) * 0.6180339887 % 1 * size).astype(int)
+
+
+def traits_of(
+    shape: tuple[int, int],
+    *,
+    costs: ArrayLike,
+    integer_spans: ArrayLike,
+    lengths: ArrayLike,
+    are_equations: ArrayLike,
+    are_uniform: ArrayLike,
+    nonlinear_share: float = 0.0,
+) -> list[float]:
+    """From a sample of the columns and of the linear rows. A row is uniform if its entries have one size."""
+    rows, columns = shape
+    # A file's binaries may be declared as integers between 0 and 1.
+    binaries = np.count_nonzero(np.less_equal(integer_spans, 1))
+    traits = {
+        "log_columns": math.log(columns),
+        "log_rows": math.log(1 + rows),
+        "log_rows_per_column": math.log((1 + rows) / columns),
+        "log_row_length": math.log(1 + _mean(lengths)),
+        "binary_share": binaries / np.size(costs),
+        "integer_share": (np.size(integer_spans) - binaries) / np.size(costs),
+        "objective_density": np.count_nonzero(costs) / np.size(costs),
+        "equality_share": _mean(are_equations),
+        "unit_coefficient_share": _mean(are_uniform),
+        "nonlinear_share": nonlinear_share,
+    }
+    return [float(traits[name]) for name in SLACK]
+
+
+def problem_traits(problem: "Problem") -> list[float]:
+    matrix = problem.matrix
+    rows, columns = map(sample_of, matrix.shape)
+    starts, lengths = matrix.indptr[rows], matrix.indptr[rows + 1] - matrix.indptr[rows]
+    firsts = np.cumsum(lengths) - lengths
+    sizes = np.abs(matrix.data[np.repeat(starts - firsts, lengths) + np.arange(lengths.sum())])
+    uniform = np.ones(len(rows), bool)
+    uniform[lengths > 0] = np.equal(*(end.reduceat(sizes, firsts[lengths > 0]) for end in (np.minimum, np.maximum)))
+    return traits_of(
+        matrix.shape,
+        costs=problem.cost[columns],
+        integer_spans=(problem.upper[columns] - problem.lower[columns])[problem.is_integer[columns]],
+        lengths=lengths,
+        are_equations=problem.row_lower[rows] == problem.row_upper[rows],
+        are_uniform=uniform,
+    )
+
+
+def _mean(values: ArrayLike) -> float:
+    return float(np.sum(values) / max(np.size(values), 1))
 
 
 @dataclass(frozen=True)

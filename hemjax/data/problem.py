@@ -1,6 +1,7 @@
-"""A MILP as arrays."""
+"""A MILP or an LP as arrays. A missing bound is infinite."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,27 @@ class Problem:
     is_integer: np.ndarray  # [columns] bool
     maximize: bool = False
     offset: float = 0.0
+    column_names: Sequence[str] | None = field(default=None, repr=False)
+    row_names: Sequence[str] | None = field(default=None, repr=False)
+
+    @property
+    def is_lp(self) -> bool:
+        return not self.is_integer.any()
+
+    @property
+    def minimised_cost(self) -> np.ndarray:
+        return -self.cost if self.maximize else self.cost
+
+    def relaxed(self) -> "Problem":
+        return replace(self, is_integer=np.zeros_like(self.is_integer))
+
+    def names(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The columns' and the rows' names, made up where there are none."""
+        rows, columns = self.matrix.shape
+        return (
+            self.column_names or [f"c{index}" for index in range(columns)],
+            self.row_names or [f"r{index}" for index in range(rows)],
+        )
 
 
 def binary_problem(

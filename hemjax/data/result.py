@@ -2,7 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from hemjax.data.solution import Basis
 
 Status = Literal["optimal", "infeasible", "unbounded", "time_limit", "stopped", "lost"]
 """Only training and evaluation see the last two: a run ended early on purpose, and one that crashed or hung."""
@@ -25,6 +30,8 @@ class Result:
     fallback: str | None = None  # why the safety net handed the solve to stock SCIP
     fault: str | None = None  # why the answer cannot be trusted
     values: dict[str, float] | None = field(default=None, repr=False)  # the solution, by variable name
+    duals: "np.ndarray | None" = field(default=None, repr=False)  # [rows] of an LP, in the file's order
+    basis: "Basis | None" = field(default=None, repr=False)  # of an LP, in the file's order
 
     @property
     def solved(self) -> bool:
@@ -40,4 +47,4 @@ class Result:
         return abs(self.objective - self.bound) / max(abs(self.objective), abs(self.bound), math.ulp(1))
 
     def as_json(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "values"}
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}

@@ -23,5 +23,18 @@ def best_cuts(cuts: CutRound, rng: np.random.Generator, *, by: str = "efficacy",
     return _top(cuts.feature(by), ratio, cuts.limit)
 
 
+def shuffled_best_cuts(
+    cuts: CutRound, rng: np.random.Generator, *, by: str = "normalised_violation", ratio: float = 0.2
+) -> Selection:
+    """A fixed subset in a random order."""
+    return Selection(rng.permutation(best_cuts(cuts, rng, by=by, ratio=ratio).order))
+
+
+def look_ahead_cuts(cuts: CutRound, rng: np.random.Generator, *, ratio: float = 0.2) -> Selection:
+    """The cuts with the largest duals once all are added. It costs an LP solve, and is the teacher for imitation."""
+    assert cuts.view is not None
+    return _top(cuts.view.look_ahead() + 1e-12 * cuts.feature("efficacy"), ratio, cuts.limit)
+
+
 def _top(scores: np.ndarray, ratio: float, limit: int) -> Selection:
     return Selection(np.argsort(-scores, kind="stable")[: min(int(len(scores) * ratio + 1e-9), limit)])

@@ -1,35 +1,92 @@
-"""Training and evaluation with their progress and tables, as the commands and the Python functions offer them."""
+"""The long jobs with their progress, tables and reports, as the commands and the Python functions offer them."""
 
 import os
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from hemjax.data.errors import require
 from hemjax.interface.messages import messages_shown
-from hemjax.interface.tables import print_evaluation, print_training
+from hemjax.interface.tables import print_evaluation, print_training, show, variability_sheet
 from hemjax.learning import evaluation, training
 from hemjax.learning.policy import Policy
-from hemjax.learning.policy_file import PolicySource
+from hemjax.learning.policy_file import PolicySource, load
+from hemjax.learning.storage import require_target
+
+if TYPE_CHECKING:
+    from hemjax.learning.lp.reordering import Reordering
+    from hemjax.learning.lp.variability import Variability
+
+Place = str | os.PathLike
 
 
-def train(instances: str | os.PathLike, out: str | os.PathLike, *, quiet: bool = False, **options: Any) -> Policy:
+def train(instances: Place, out: Place, *, quiet: bool = False, **options: Any) -> Policy:
     """Train a policy on a folder of instances, or resume the run in `out`. The options are `hemjax train`'s."""
     with messages_shown(quiet):
         policy = training.train(instances, out, **options)
+    from hemjax.interface.report import REPORT_FILE, write_training_report
+
+    write_training_report(Path(out), policy)
     if not quiet:
         print_training(policy)
+        show(f"Report: {Path(out, REPORT_FILE)}")
     return policy
 
 
 def evaluate(
-    instances: str | os.PathLike,
-    policy: PolicySource,
-    out: str | os.PathLike | None = None,
-    *,
-    quiet: bool = False,
-    **options: Any,
+    instances: Place, policy: PolicySource, out: Place | None = None, *, quiet: bool = False, **options: Any
 ) -> evaluation.Evaluation:
-    """Compare a policy with stock SCIP, resuming from `out`. The options are `hemjax evaluate`'s, and `rivals`."""
+    """Compare a policy with the stock solver, resuming from `out`. It takes the command's options, and `rivals`."""
+    run, loaded = Path(policy) if isinstance(policy, str | os.PathLike) else None, load(policy)
+    require(
+        out is None or not Path(out, "config.json").exists(), f"{out}: this is a run's folder; choose another --out"
+    )
     with messages_shown(quiet):
-        result = evaluation.evaluate(instances, policy, out, **options)
+        result = evaluation.evaluate(instances, loaded, out, **options)
     if not quiet:
         print_evaluation(result)
+    if out is not None:
+        from hemjax.interface.report import REPORT_FILE, write_evaluation_report
+
+        write_evaluation_report(Path(out), Path(instances), result, loaded, run if run and run.is_dir() else None)
+        if not quiet:
+            show(f"Report: {Path(out, REPORT_FILE)}")
     return result
+
+
+def reorder(
+    file: Place, out: Place, policy: PolicySource, *, relax: bool = False, plot: Place | None = None
+) -> "Reordering":
+    """Write the model in the policy's order, the permutation beside it, and to `plot` the matrix before and after."""
+    from hemjax.learning.lp import reordering
+
+    _require_picture(plot, file)
+    done = reordering.reorder(file, out, policy, relax=relax)
+    if plot is not None:
+        from hemjax.interface import plots
+
+        plots.save_figure(plots.matrices({"Before": done.before, "After": done.after}), Path(plot))
+    return done
+
+
+def variability(file: Place, *, plot: Place | None = None, quiet: bool = False, **options: Any) -> "Variability":
+    """How much a model's solve varies with its order and with the seed. The options are `hemjax variability`'s."""
+    from hemjax.learning.lp.variability import variability as measure
+
+    _require_picture(plot, file)
+    found = measure(file, **options)
+    if not quiet:
+        show(f"{file}, {found.solver}", variability_sheet(found), found.verdict)
+    if plot is not None:
+        from hemjax.interface import plots
+
+        panels = {
+            name: {varied: found.values(varied, name) for varied in found.runs} for name in ("iterations", "seconds")
+        }
+        plots.save_figure(plots.strips(panels, f"{Path(file).name}, {found.solver}"), Path(plot))
+    return found
+
+
+def _require_picture(plot: Place | None, file: Place) -> None:
+    if plot is not None:
+        require(Path(plot).suffix.lower() in (".png", ".svg", ".pdf"), f"{plot}: a plot is a .png, .svg or .pdf file")
+        require_target(Path(plot), Path(file))

@@ -10,11 +10,11 @@ from itertools import takewhile
 import tyro
 
 from hemjax.data.errors import InputError
-from hemjax.interface.commands import Demo, Evaluate, Generate, Solve, Train
+from hemjax.interface.commands import Demo, Evaluate, Generate, Reorder, Repeat, Solve, Sweep, Train, Variability
 from hemjax.interface.messages import complain
 from hemjax.learning.worker import use_compilation_cache
 
-Command = Demo | Generate | Train | Evaluate | Solve
+Command = Demo | Generate | Train | Evaluate | Solve | Reorder | Variability | Sweep | Repeat
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _parse(arguments: list[str]) -> Command:
-    description = "Learn to make SCIP faster on a family of instances, with the same answers."
+    description = "Learn to make a MILP or LP solver faster on a family of instances, with the same answers."
     try:
         with redirect_stderr(io.StringIO()) as complaint:
             return tyro.cli(Command, prog="hemjax", description=description, args=arguments or ["--help"])  # type: ignore[call-overload]

@@ -11,7 +11,7 @@ from tyro.conf import Positional
 import hemjax
 from hemjax.data.errors import InputError, require
 from hemjax.interface.messages import complain
-from hemjax.learning.config import EvaluateConfig, TrainConfig
+from hemjax.learning.config import EvaluateConfig, TrainConfig, VariabilityConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class Generate:
     """Write seeded instances of a family as MPS files."""
 
     family: Positional[str]
-    """setcover, indset or knapsack."""
+    """setcover, indset, knapsack, mik, corridor, item-placement, load-balancing or production-planning."""
     folder: Positional[Path]
     """Where to write them."""
     count: int = 100
@@ -37,9 +37,27 @@ class Generate:
     affinity: int | None = None
     """indset: edges that each new node brings (4)."""
     items: int | None = None
-    """knapsack: items (60)."""
+    """knapsack (60), mik (100), item-placement (105): items."""
     knapsacks: int | None = None
-    """knapsack: knapsacks (12)."""
+    """knapsack (12), mik (75): knapsacks."""
+    continuous: int | None = None
+    """mik: continuous variables (20)."""
+    side: int | None = None
+    """corridor: parcels along the grid's side (10)."""
+    reserves: int | None = None
+    """corridor: parcels to connect (3)."""
+    slack: float | None = None
+    """corridor: the budget's share above the cost of cheapest paths (0.3)."""
+    bins: int | None = None
+    """item-placement: bins (10)."""
+    workers: int | None = None
+    """load-balancing: workers (1000)."""
+    workloads: int | None = None
+    """load-balancing: workloads (60)."""
+    products: int | None = None
+    """production-planning: products (200)."""
+    periods: int | None = None
+    """production-planning: periods (24)."""
 
     def run(self) -> int:
         paths = hemjax.generate(**{name: value for name, value in asdict(self).items() if value is not None})
@@ -66,8 +84,85 @@ class Train(TrainConfig, _TrainTarget):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Repeat:
+    """Train again with the instances and options that a run saved."""
+
+    folder: Positional[Path]
+    """The earlier run."""
+    out: Path
+    """The new run's folder."""
+    workers: int | None = None
+    """Solver processes. Default: the cores available."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+
+    def run(self) -> int:
+        from hemjax.learning.training import saved_options
+
+        instances, options = saved_options(self.folder)
+        hemjax.train(instances, **options | _without(self, "folder"))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """Train for many choices of options and seeds, and rank them."""
+
+    file: Positional[Path]
+    """A TOML file with the instances, the search and the options to vary."""
+    out: Path = Path("runs/sweep")
+    """The sweep's folder. If a sweep is there, it resumes."""
+    workers: int | None = None
+    """Solver processes. Default: the cores available."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+
+    def run(self) -> int:
+        hemjax.sweep(**asdict(self))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reorder:
+    """Write an equivalent MPS file in a policy's order, and the permutation beside it."""
+
+    file: Positional[Path]
+    """A .mps or .lp file, plain or .gz."""
+    out: Positional[Path]
+    """The MPS file to write."""
+    policy: str
+    """A run folder, a policy file, or the name of a shipped policy."""
+    relax: bool = False
+    """Drop integrality."""
+    plot: Path | None = None
+    """Draw the matrix before and after in this .png, .svg or .pdf file."""
+
+    def run(self) -> int:
+        hemjax.reorder(**asdict(self))
+        print(f"Wrote {self.out} and {self.out}.permutation.json.")
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variability(VariabilityConfig):
+    """Show how much a file's solve varies with its order, and with the seed alone."""
+
+    file: Positional[Path]
+    """A .mps or .lp file, plain or .gz."""
+    plot: Path = Path("variability.png")
+    """Where to draw the solves."""
+    json: bool = False
+    """Print one JSON object in place of the table."""
+
+    def run(self) -> int:
+        found = hemjax.variability(**_without(self, "json"), quiet=self.json)
+        print(json.dumps(found.as_json()) if self.json else f"Plot: {self.plot}")
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Evaluate(EvaluateConfig):
-    """Compare a policy with stock SCIP, on the instances that it was not trained on."""
+    """Compare a policy with the stock solver, on the instances that it was not trained on."""
 
     instances: Positional[Path]
     """A folder of .mps or .lp files, plain or .gz."""
@@ -96,14 +191,14 @@ class Solve:
     """.mps or .lp files, plain or .gz."""
     policy: str | None = None
     """A run folder, a policy file, or the name of a shipped policy."""
-    solver: Literal["scip", "highs"] | None = None
+    solver: Literal["scip", "highs", "clp", "gurobi"] | None = None
     """Default: the policy's, else SCIP for a MILP and HiGHS for an LP."""
     relax: bool = False
     """Drop integrality."""
     time_limit: float | None = None
     """Seconds per file."""
     solution: Path | None = None
-    """Write the solution to this file or, for several files or an existing folder, into this folder."""
+    """The file for the solution, or for several models a folder. A .json file also gets an LP's duals and basis."""
     seed: int = 0
     """The solver's random seed."""
     safety_net: bool = True
@@ -155,9 +250,9 @@ class Demo:
             hemjax.generate(
                 "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
             )
-        policy = hemjax.train(self.out / "instances", self.out / "run", minutes=self.minutes, workers=self.workers)
+        hemjax.train(self.out / "instances", self.out / "run", minutes=self.minutes, workers=self.workers)
         print(flush=True)
-        hemjax.evaluate(self.out / "test", policy, self.out / "evaluation", workers=self.workers)
+        hemjax.evaluate(self.out / "test", self.out / "run", self.out / "evaluation", workers=self.workers)
         return 0
 
 
@@ -167,5 +262,6 @@ def _without(command: Any, *names: str) -> dict[str, Any]:
 
 def _describe(result: "hemjax.Result") -> str:
     objective = "" if result.objective is None else f", objective {result.objective:.10g}"
-    fallback = f" (stock SCIP took over: {result.fallback})" if result.fallback else ""
-    return f"{result.file}: {result.status}{objective}, {result.seconds:.2f} s, {result.nodes} node(s){fallback}"
+    effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
+    fallback = f" (the stock solver took over: {result.fallback})" if result.fallback else ""
+    return f"{result.file}: {result.status}{objective}, {result.seconds:.3g} s, {effort}{fallback}"

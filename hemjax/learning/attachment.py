@@ -11,7 +11,7 @@ from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.cuts import Selector
 from hemjax.data.errors import require
-from hemjax.learning.policy import Kind, Policy
+from hemjax.learning.policy import OVERDUE, UNLIKE, Policy
 from hemjax.learning.policy_file import PolicySource, load
 from hemjax.solvers.cut_selector import CutSelector
 from hemjax.solvers.events import SafetyNet
@@ -19,10 +19,8 @@ from hemjax.solvers.parameters import Overrides
 from hemjax.solvers.traits import model_traits
 
 if TYPE_CHECKING:
-    from hemjax.learning.inference import Decision
+    from hemjax.learning.cuts.inference import Decision
 
-UNLIKE = "the instance is unlike the training set"
-OVERDUE = "the solve ran far past what training saw"
 PATIENCE_GROWTH = 4  # Branch and bound on twice the size often takes 10 to 30 times as long.
 
 
@@ -30,7 +28,10 @@ def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "A
     """Give a built model the policy's settings and cut selector. Parameters that you have changed stay as they are."""
     ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0
     require(ready, "attach a policy after building or reading the model, and before solving it")
-    return Attachment(model, load(policy), safety_net=safety_net)
+    policy = load(policy)
+    fits = policy.backend in (None, "scip") and not policy.reformulates
+    require(fits, "this policy reformulates a model or is for an LP solver; use hemjax.solve or hemjax.reorder")
+    return Attachment(model, policy, safety_net=safety_net)
 
 
 class Attachment:
@@ -44,6 +45,7 @@ class Attachment:
         safety_net: bool,
         seed: int = 0,
         noise: tuple[int, int] | None = None,
+        replay: "Decision | None" = None,
     ) -> None:
         started = time.process_time()
         self.fallback: str | None = None
@@ -56,10 +58,12 @@ class Attachment:
         self._setup_in_solve = 0.0  # CPU seconds
         self._net: SafetyNet | None = None
 
-        kind, growth = self._choose_kind(policy, safety_net)
-        if self.fallback is None:
+        kind, growth, unlike = policy.choose_kind(lambda: model_traits(model), safety_net)
+        if unlike:
+            self.fallback = UNLIKE
+        else:
             self._overrides.apply(kind.settings)
-            if select := self._select_function(policy, seed, noise):
+            if select := self._select_function(policy, seed, noise, replay):
                 self.selector = CutSelector(select, self._overrides)
                 self.selector.include(model)
             if safety_net and kind.patience is not None and (kind.settings or self.selector):
@@ -77,25 +81,18 @@ class Attachment:
         """A solve's CPU time with attaching added and compilation taken out."""
         return solve_seconds + self.attach_seconds - self._setup_in_solve
 
-    def _choose_kind(self, policy: Policy, safety_net: bool) -> tuple[Kind, float]:
-        if len(policy.kinds) == 1 and (policy.is_stock or not safety_net or policy.kinds[0].envelope is None):
-            return policy.kinds[0], 1.0
-        traits = model_traits(self._model)
-        kind = policy.nearest_kind(traits)
-        if safety_net and kind.envelope is not None and kind.envelope.distance(traits) > 1:
-            self.fallback = UNLIKE
-        return kind, kind.envelope.growth(traits) if kind.envelope else 1.0
-
-    def _select_function(self, policy: Policy, seed: int, noise: tuple[int, int] | None) -> Selector | None:
+    def _select_function(
+        self, policy: Policy, seed: int, noise: tuple[int, int] | None, replay: "Decision | None"
+    ) -> Selector | None:
         if rule := policy.rule:
             rng = np.random.default_rng(seed)
             return lambda cuts: rule(cuts, rng)
         if policy.network is None:
             return None
         with self._setting_up():
-            from hemjax.learning.inference import NetworkSelector  # A policy with no network never imports JAX.
+            from hemjax.learning.cuts.inference import NetworkSelector  # A policy with no network never imports JAX.
 
-            selector = NetworkSelector(policy.network, noise, self._setting_up)
+            selector = NetworkSelector(policy.network, noise, self._setting_up, replay)
         self.decisions = selector.decisions
         return selector
 

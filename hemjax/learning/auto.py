@@ -1,6 +1,5 @@
-"""`--method auto`: settings, a choice among them, and cuts, each kept only if it passes the gate."""
+"""`--method auto` for SCIP: settings, a choice among them, and cuts, each kept only if it passes the gate."""
 
-import math
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from hemjax.data.likeness import envelope_of, find_kinds
 from hemjax.learning.budget import Budget
 from hemjax.learning.comparison import Arm
-from hemjax.learning.gate import Gate, Verdict
+from hemjax.learning.gate import Gate
 from hemjax.learning.instances import Instance
 from hemjax.learning.long_runs import LONG_RUN, confirm_long_runs
 from hemjax.learning.policy import Kind, Network, Policy
@@ -16,6 +15,7 @@ from hemjax.learning.run import Run
 from hemjax.learning.search.race import race
 from hemjax.learning.search.space import separates, settings_of
 from hemjax.learning.search.tuner import Tuned, Tuner
+from hemjax.learning.verdict import conclude
 
 MOST_KINDS, SMALLEST_KIND = 4, 3
 # Shares of the time that is left when each stage begins.
@@ -67,7 +67,7 @@ def _cuts_level(run: Run, tuners: list[Tuner], budget: Budget) -> tuple[Network 
         decided = {"note": "The run was too short to train a cut selector."}
     if decided is not None and not decided.get("promising"):
         return None, decided["note"]
-    from hemjax.learning.cuts_level import race_cuts_level, train_cuts_level  # Only now is JAX needed.
+    from hemjax.learning.cuts.level import race_cuts_level, train_cuts_level  # Only now is JAX needed.
 
     base = _policy(run, tuners, [Tuned(tuner.leader, []) for tuner in tuners])
     separating = [tuner.trials for tuner in tuners if separates(tuner.leader)] or [tuners[0].trials]
@@ -135,26 +135,10 @@ def _conclude(run: Run, gate: Gate, arms: list[Arm], tuners: list[Tuner], notes:
     long_run_seconds = min(2 * LONG_RUN * run.time_limit, 0.6 * run.budget.left) if unsolved else 0
     verdict = gate.judge(arms, run.budget.minus(long_run_seconds))
     policy = verdict.policy
-    if verdict.unfinished:
-        notes.append(f"The time ran out with {verdict.unfinished} validation instance(s) unfinished and left out.")
     if unsolved and not policy.is_stock:
         policy, note = confirm_long_runs(run, gate, policy)
         notes.append(note)
-    spent = run.elapsed() * run.runner.pool.workers
-    payback = math.ceil(spent / verdict.saving) if verdict.saving > 0 and verdict.measure == "time" else None
-    return run.save(
-        policy, measure=verdict.measure, parts=verdict.parts, notes=notes, payback=payback, verdict=_sentence(verdict)
-    )
-
-
-def _sentence(verdict: Verdict) -> str:
-    if not verdict.parts:
-        return "The time ran out before anything was validated, so the policy is stock SCIP. Give it more --minutes."
-    if verdict.gain is None:
-        return "Nothing beat stock SCIP on the validation instances, so the policy is stock SCIP."
-    what = "is faster than stock SCIP" if verdict.measure == "time" else "has a smaller primal-dual integral than stock"
-    changes = " and ".join(str(len(kind.settings)) for kind in verdict.policy.kinds)
-    return f"On validation instances the policy {what} by {verdict.gain}, with {changes} parameters changed."
+    return conclude(run, verdict, policy, notes)
 
 
 def _interleaved(groups: list[list[Instance]]) -> list[Instance]:

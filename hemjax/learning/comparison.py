@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from hemjax.data.result import Result
 from hemjax.data.statistics import SHIFT, Speedup, shifted_geometric_mean, speedup
 from hemjax.learning.budget import UNLIMITED, Budget, OutOfTime
-from hemjax.learning.instances import Instance, Purpose
+from hemjax.learning.instances import Instance, Purpose, are_lps
 from hemjax.learning.policy import STOCK, Policy
-from hemjax.learning.rewards import Measure, measured
-from hemjax.learning.rollout import Solver
+from hemjax.learning.rewards import PERCENT, Measure, measured
 from hemjax.learning.runner import Runner, Ticket
 from hemjax.learning.storage import FORMAT_VERSION, append_line, read_lines
 from hemjax.solvers.answers import differ
+from hemjax.solvers.backends import Backend
 
-SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / 100}
+_SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / PERCENT, "iterations": 1}
+_NO_SHIFT = 1e-6
 _OTHER_SEEDS = 10_000
 
 
@@ -27,8 +27,9 @@ _OTHER_SEEDS = 10_000
 class Arm:
     name: str
     policy: Policy = STOCK
-    solver: Solver = "scip"
+    solver: Backend | None = None  # in place of the policy's, or of the one that the comparison is about
     other_seed: bool = False
+    root_only: bool = False  # stop once the root's cuts are in
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,30 @@ class Comparison:
         """[instances, seeds]"""
         return np.array([[measured(run, measure, self.time_limit) for run in seeds] for seeds in self.results[arm]])
 
+    def gains(self, arm: str) -> np.ndarray:
+        """What the root's cuts added to the bound [instances, seeds], for an arm that stops there."""
+        return np.array([[run.bound_gain for run in seeds] for seeds in self.results[arm]])
+
+    @property
+    def are_lps(self) -> bool:
+        return are_lps(self.instances)
+
+    def is_plain(self, measure: Measure) -> bool:
+        """LPs that take under a second get the plain geometric mean."""
+        return measure == "time" and self.are_lps and bool(np.median(self.values(next(iter(self.results)))) < SHIFT)
+
+    def shift(self, measure: Measure) -> float:
+        return _NO_SHIFT if self.is_plain(measure) else _SHIFTS[measure]
+
     def mean(self, arm: str, measure: Measure = "time") -> float:
-        return shifted_geometric_mean(self.values(arm, measure), SHIFTS[measure])
+        return shifted_geometric_mean(self.values(arm, measure), self.shift(measure))
+
+    def shown_mean(self, arm: str, measure: Measure) -> float:
+        """With the integral in percent-seconds, as SCIP states it."""
+        return self.mean(arm, measure) * (PERCENT if measure == "integral" else 1)
 
     def speedup(self, baseline: str, arm: str, measure: Measure = "time") -> Speedup:
-        return speedup(self.values(baseline, measure), self.values(arm, measure), SHIFTS[measure])
+        return speedup(self.values(baseline, measure), self.values(arm, measure), self.shift(measure))
 
     def solved(self, arm: str) -> int:
         return sum(result.solved for result in self.flat(arm))
@@ -63,7 +83,11 @@ class Comparison:
 
     def measure(self) -> Measure:
         """The integral where most runs time out, however they are solved."""
-        return "time" if any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results) else "integral"
+        return (
+            "time"
+            if self.are_lps or any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results)
+            else "integral"
+        )
 
     def worst_slowdown(self, baseline: str, arm: str) -> float:
         return float(((self.values(arm) + SHIFT) / (self.values(baseline) + SHIFT)).max())
@@ -89,9 +113,14 @@ def compare(
     def seed_of(instance: Instance, arm: Arm, draw: int) -> int:
         return instance.seed(purpose, draw + _OTHER_SEEDS * arm.other_seed)
 
+    def backend_of(arm: Arm) -> Backend:
+        return arm.solver or arm.policy.backend or runner.backend
+
     def key_of(instance: Instance, arm: Arm, draw: int) -> str:
         conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or arm.policy.is_stock, runner.relax
-        return " ".join(map(str, (instance.digest, arm.solver, fingerprints[arm.name], *conditions)))
+        return " ".join(
+            map(str, (instance.digest, backend_of(arm), fingerprints[arm.name] + "-root" * arm.root_only, *conditions))
+        )
 
     wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
     missing = [key for key in wanted if key not in results]
@@ -104,8 +133,9 @@ def compare(
     def submit_next() -> None:
         if (key := next(queue, None)) is not None:
             instance, arm, draw = wanted[key]
-            options: dict[str, Any] = {"solver": arm.solver, "safety_net": safety_net, "time_limit": time_limit}
-            tickets.append(runner.submit(instance, arm.policy, seed=seed_of(instance, arm, draw), **options))
+            policy, seed = replace(arm.policy, solver=backend_of(arm)), seed_of(instance, arm, draw)
+            options = {"safety_net": safety_net, "root_only": arm.root_only}
+            tickets.append(runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options))
             keys[tickets[-1]] = key
 
     for _ in range(2 * runner.pool.workers if budget.left else 0):

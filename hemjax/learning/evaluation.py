@@ -1,29 +1,31 @@
-"""Measuring a policy against stock SCIP, on instances and seeds that training never saw."""
+"""Measuring a policy against the stock solver, on instances and seeds that training never saw."""
 
 import logging
 import os
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hemjax.data.rules import random_cuts
+from hemjax.data.errors import InputError, require
 from hemjax.data.statistics import Speedup
 from hemjax.learning.comparison import Arm, Comparison, compare
 from hemjax.learning.config import EvaluateConfig
-from hemjax.learning.instances import Instance, model_files, scan
+from hemjax.learning.controls import controls, cut_baselines
+from hemjax.learning.instances import Instance, are_lps, model_files, scan
+from hemjax.learning.job import choose_backend
 from hemjax.learning.policy import Policy
 from hemjax.learning.policy_file import PolicySource, load
-from hemjax.learning.pool import Pool
+from hemjax.learning.pool import open_workers
 from hemjax.learning.rewards import Measure
 from hemjax.learning.run import locked
 from hemjax.learning.runner import Runner
 from hemjax.learning.storage import write_json
+from hemjax.solvers.backends import NAMES, Backend
 
 DEFAULT_TIME_LIMIT = 60.0
 _PROGRESS_SECONDS = 10
@@ -46,6 +48,8 @@ class Row:
     gap: float
     speedup: Speedup  # over stock, in the evaluation's measure
     worst_slowdown: float  # of any run against stock's, with times shifted by 1 s
+    iterations: float
+    fewer_iterations: Speedup  # stock's over this arm's
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Evaluation:
     held_out: bool
     faults: list[str]
     comparison: Comparison
+    solver: str
 
     @property
     def speedup(self) -> Speedup:
@@ -63,6 +68,7 @@ class Evaluation:
     def as_json(self) -> dict[str, Any]:
         return {
             "instances": len(self.comparison.instances),
+            "solver": self.solver,
             "held_out": self.held_out,
             "time_limit": self.comparison.time_limit,
             "measure": self.measure,
@@ -85,13 +91,19 @@ def evaluate(
     """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateConfig`'s fields."""
     config, policy = EvaluateConfig(**options), load(policy)
     model_files(Path(instances))
+    if policy.training.get("config", {}).get("relax") and not config.relax:
+        log.info("The policy was trained on relaxations, so integrality is dropped here too.")
+        config = replace(config, relax=True)
     trained_limit = policy.training.get("config", {}).get("time_limit", 0)
-    with nullcontext() if out is None else locked(Path(out)), Pool(config.workers) as pool:
-        runner = Runner(pool, relax=config.relax)
+    with nullcontext() if out is None else locked(Path(out)), open_workers(config.workers, config.scheduler) as pool:
         chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax), policy)
+        runner = Runner(pool, relax=config.relax, backend=_backend(Path(instances), config, policy, are_lps(chosen)))
+        beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
+        arms = [Arm("stock"), *beside, *(rivals or []), Arm("policy", policy)]
+        require(len({arm.name for arm in arms}) == len(arms), "each rival needs a name of its own")
         comparison = compare(
             runner,
-            [Arm("stock"), *(_controls(policy) if config.controls else []), *(rivals or []), Arm("policy", policy)],
+            arms,
             chosen,
             purpose="test",
             seeds=config.seeds,
@@ -102,10 +114,19 @@ def evaluate(
         )
         measure = comparison.measure()
         rows = {arm: _row(comparison, arm, measure) for arm in comparison.results}
-        evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison)
+        evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison, NAMES[runner.backend])
         if out is not None:
             write_json(Path(out, "summary.json"), evaluation.as_json())
         return evaluation
+
+
+def _backend(folder: Path, config: EvaluateConfig, policy: Policy, lps: bool) -> Backend:
+    try:
+        backend = choose_backend(config.solver, policy, lps)
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
+    require(backend == "scip" or not config.baselines, f"{folder}: the cut-selection baselines are for SCIP")
+    return backend
 
 
 def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], bool]:
@@ -116,14 +137,6 @@ def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], 
     elif len(unseen) < len(instances):
         log.info("Left out %d instance(s) that the policy was trained on.", len(instances) - len(unseen))
     return unseen or instances, bool(unseen)
-
-
-def _controls(policy: Policy) -> list[Arm]:
-    arms = [Arm("stock, other seed", other_seed=True)]
-    if policy.network is not None or policy.rule is not None:
-        blind = partial(random_cuts, ratio=policy.network.architecture.ratio if policy.network else None)
-        arms += [Arm("settings alone", policy.with_cuts()), Arm("random cuts", policy.with_cuts(rule=blind))]
-    return arms
 
 
 def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
@@ -137,10 +150,12 @@ def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
         seconds=comparison.mean(arm),
         policy_seconds=float(np.mean([result.policy_seconds for result in results])),
         setup_seconds=sum(result.setup_seconds for result in results),
-        integral=100 * comparison.mean(arm, "integral"),
+        integral=comparison.shown_mean(arm, "integral"),
         gap=float(np.mean([result.gap for result in results])),
         speedup=comparison.speedup("stock", arm, measure),
         worst_slowdown=comparison.worst_slowdown("stock", arm),
+        iterations=comparison.mean(arm, "iterations"),
+        fewer_iterations=comparison.speedup("stock", arm, "iterations"),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hemjax.data.statistics import speedup
 from hemjax.learning.budget import Budget
-from hemjax.learning.comparison import SHIFTS, Arm, Comparison, compare
+from hemjax.learning.comparison import Arm, Comparison, compare
 from hemjax.learning.policy import Policy
 from hemjax.learning.rewards import Measure
 from hemjax.learning.run import FEWEST_TO_VALIDATE, Run
@@ -33,17 +33,16 @@ class Gate:
     """Building one runs stock on as many validation instances and seeds as the budget allows."""
 
     def __init__(self, run: Run, budget: Budget) -> None:
-        self._run = run
+        self._run, self._instances, self._seeds = run, run.split.validation[:MOST_INSTANCES], 1
         plan = run.stage("validation plan", lambda: self._plan(budget))
-        self._seeds: int = plan["seeds"]
+        self._seeds = plan["seeds"]
         self._instances = [instance for instance in run.split.validation if instance.digest in plan["instances"]]
         self.stock = self.compare([], Budget.of(0))
 
     @property
     def stock_seconds(self) -> float:
         """The wall time that validating stock takes."""
-        times = self.stock.values("stock") + 0.05
-        return float(times.sum() / self._run.runner.pool.workers) if times.size else self._run.time_limit
+        return self._wall_seconds(self.stock)
 
     def compare(self, arms: list[Arm], budget: Budget, **changes: Any) -> Comparison:
         run = self._run
@@ -69,18 +68,22 @@ class Gate:
         return Verdict(kept.policy, measure, parts, overall, saving, len(self._instances) - len(comparison.instances))
 
     def _plan(self, budget: Budget) -> dict[str, Any]:
-        self._instances, self._seeds = self._run.split.validation[:MOST_INSTANCES], 1
-        self._instances = self.compare([], budget).instances or self._instances[:1]
-        while self._seeds < min(MOST_SEEDS, math.ceil(ENOUGH_RUNS / len(self._instances))):
-            self.stock = self.compare([], Budget.of(0))
-            if 1.3 * self.stock_seconds / self._seeds > budget.left:
+        ran, seeds = self.compare([], budget), 1
+        instances = ran.instances or self._instances[:1]
+        while seeds < min(MOST_SEEDS, math.ceil(ENOUGH_RUNS / len(instances))):
+            if 1.3 * self._wall_seconds(ran) / seeds > budget.left:
                 break
-            if len(self.compare([], budget, seeds=self._seeds + 1).instances) < len(self._instances):
+            ran = self.compare([], budget, instances=instances, seeds=seeds + 1)
+            if len(ran.instances) < len(instances):
                 break
-            self._seeds += 1
-        message = f"Ran stock SCIP on {len(self._instances)} validation instance(s) with {self._seeds} seed(s)."
+            seeds += 1
+        message = f"Ran {self._run.stock_name} on {len(instances)} validation instance(s) with {seeds} seed(s)."
         self._run.report("baseline", message)
-        return {"instances": [instance.digest for instance in self._instances], "seeds": self._seeds}
+        return {"instances": [instance.digest for instance in instances], "seeds": seeds}
+
+    def _wall_seconds(self, ran: Comparison) -> float:
+        times = ran.values("stock") + 0.05
+        return float(times.sum() / self._run.runner.pool.workers) if times.size else self._run.time_limit
 
 
 def _wins(comparison: Comparison, holder: str, challenger: str, measure: Measure) -> bool:
@@ -89,10 +92,10 @@ def _wins(comparison: Comparison, holder: str, challenger: str, measure: Measure
     before, after = comparison.values(holder, measure), comparison.values(challenger, measure)
     if len(before) < FEWEST_TO_VALIDATE:  # With so few instances, the evidence has to come from seeds too.
         before, after = before.reshape(-1, 1), after.reshape(-1, 1)
-    gain = speedup(before, after, SHIFTS[measure])
+    gain = speedup(before, after, comparison.shift(measure))
     return len(before) > 1 and gain.low > 1 and gain.ratio >= SMALLEST_GAIN
 
 
 def _part(comparison: Comparison, arm: str, measure: Measure) -> dict[str, Any]:
-    mean = comparison.mean(arm, measure) * (100 if measure == "integral" else 1)
+    mean = comparison.shown_mean(arm, measure)
     return {"name": arm, "solved": comparison.solved(arm), "runs": len(comparison.flat(arm)), "mean": mean}

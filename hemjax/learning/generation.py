@@ -22,7 +22,10 @@ def generate(
     """Write `count` MPS files. Each depends on the seed and its own number alone, so seeds share no instance."""
     require(callable(family) or family in GENERATORS, f"no family {family}; there are {', '.join(GENERATORS)}")
     generator = family if callable(family) else GENERATORS[family]
-    name, options = generator.__name__, list(inspect.signature(generator).parameters)[1:]
+    name, options = (
+        generator.__name__ if callable(family) else family,
+        list(inspect.signature(generator).parameters)[1:],
+    )
     for size in sizes:
         require(size in options, f"{name} has no option {size}; it has {', '.join(options)}")
     require(1 <= count <= MAX_COUNT, f"count must be from 1 to {MAX_COUNT:,}")

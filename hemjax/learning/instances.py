@@ -3,7 +3,7 @@
 import logging
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +11,10 @@ import numpy as np
 
 from hemjax.data.errors import InputError, require
 from hemjax.learning.budget import UNLIMITED, Budget
-from hemjax.learning.pool import LOSSES, Pool, describe_loss
+from hemjax.learning.pool import LOSSES, Workers, describe_loss
 from hemjax.solvers.model_text import digest, model_format, model_text
 from hemjax.solvers.reading import open_model
-from hemjax.solvers.traits import model_traits
+from hemjax.solvers.traits import is_lp, model_traits
 
 Purpose = Literal["training", "validation", "test"]
 _SEEDS_PER_PURPOSE = 2**20
@@ -31,6 +31,7 @@ class Instance:
     path: str
     digest: str
     traits: list[float]
+    is_lp: bool = False
 
     def seed(self, purpose: Purpose, draw: int = 0) -> int:
         """A solver seed. Each purpose has a range of its own, so a test never meets a seed that training used."""
@@ -58,7 +59,7 @@ def model_files(folder: Path) -> list[Path]:
     return files
 
 
-def scan(folder: Path, pool: Pool, *, relax: bool = False, budget: Budget = UNLIMITED) -> list[Instance]:
+def scan(folder: Path, pool: Workers, *, relax: bool = False, budget: Budget = UNLIMITED) -> list[Instance]:
     """The folder's distinct, readable models: all of them, or a random part if the budget ends first."""
     files = model_files(folder)
     order = np.random.default_rng(0).permutation(len(files))
@@ -71,9 +72,9 @@ def scan(folder: Path, pool: Pool, *, relax: bool = False, budget: Budget = UNLI
             log.info("There was time to read %d of the %d files.", start, len(files))
             break
         batch = [files[index] for index in order[start : start + batch_size]]
-        for path, future in [(path, pool.submit(_inspect, folder, path, relax)) for path in batch]:
+        for path, future in [(path, pool.submit(inspect_file, folder, path, relax, file=path)) for path in batch]:
             try:
-                instance = future.result()
+                instance = replace(future.result(), path=os.fspath(path.absolute()))
             except InputError as error:
                 unreadable.append(str(error))
             except LOSSES as error:
@@ -97,9 +98,13 @@ def split(instances: list[Instance], seed: int) -> Split:
     return Split(shuffled[held_out:], shuffled[tests:held_out] or shuffled, shuffled[:tests])
 
 
-def _inspect(folder: Path, path: Path, relax: bool) -> Instance:
-    text = model_text(path)
+def are_lps(instances: list[Instance]) -> bool:
+    return all(instance.is_lp for instance in instances)
+
+
+def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None) -> Instance:
+    text = model_text(copy or path)
     with open_model(path, relax=relax, text=text) as model:
         return Instance(
-            path.relative_to(folder).as_posix(), os.fspath(path.absolute()), digest(text), model_traits(model)
+            path.relative_to(folder).as_posix(), os.fspath(path), digest(text), model_traits(model), is_lp(model)
         )

@@ -2,14 +2,22 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from hemjax.data.architecture import Architecture
+from hemjax.data.architecture import Architecture, GraphArchitecture, as_record
+from hemjax.data.errors import require
+from hemjax.data.layout import Arranger
 from hemjax.data.likeness import Envelope, Traits
 from hemjax.data.rules import Rule
 from hemjax.learning.storage import flatten
+from hemjax.solvers.backends import NAMES, Backend
 from hemjax.solvers.parameters import Settings
+
+UNLIKE = "the instance is unlike the training set"
+OVERDUE = "the solve ran far past what training saw"
+Shape = TypeVar("Shape", Architecture, GraphArchitecture)
 
 
 @dataclass(frozen=True)
@@ -23,46 +31,83 @@ class Kind:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    architecture: Architecture
+class Network(Generic[Shape]):
+    architecture: Shape
     params: dict[str, Any] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """With no arguments, stock SCIP. Cuts are chosen by `rule` or `network`, or else by SCIP."""
+    """With no arguments, the stock solver.
+
+    SCIP's cuts are chosen by `rule` or `network`. Columns and rows are laid out by `arranger` or `formulation`.
+    """
 
     kinds: tuple[Kind, ...] = (Kind(),)
-    network: Network | None = None
+    network: Network[Architecture] | None = None
     rule: Rule | None = None
     training: dict[str, Any] = field(default_factory=dict, repr=False)  # where it came from; see docs/formats.md
+    solver: Backend | None = None
+    formulation: Network[GraphArchitecture] | None = None
+    arranger: Arranger | None = None
+
+    def __post_init__(self) -> None:
+        require(self.solver in (None, *NAMES), f"the policy is for {self.solver}, which hemjax does not know")
+        fits = self.solver in (None, "scip") and not self.reformulates
+        require(fits or not self.selects_cuts, "a policy that selects cuts is for SCIP, and keeps the model's order")
 
     @classmethod
-    def of(cls, settings: Settings, *, network: Network | None = None, rule: Rule | None = None) -> "Policy":
-        """The same settings for every instance, with no safety net."""
-        return cls((Kind(settings),), network, rule)
+    def of(cls, settings: Settings, **parts: Any) -> "Policy":
+        """The same settings for every instance, with no safety net. `parts` are the other fields."""
+        return cls((Kind(settings),), **parts)
+
+    @property
+    def selects_cuts(self) -> bool:
+        return self.network is not None or self.rule is not None
+
+    @property
+    def reformulates(self) -> bool:
+        return self.formulation is not None or self.arranger is not None
+
+    @property
+    def has_settings(self) -> bool:
+        return any(kind.settings for kind in self.kinds)
 
     @property
     def is_stock(self) -> bool:
-        return self.network is None and self.rule is None and not any(kind.settings for kind in self.kinds)
+        return not (self.selects_cuts or self.reformulates or self.has_settings)
 
-    def nearest_kind(self, traits: Traits) -> Kind:
-        return min(self.kinds, key=lambda kind: kind.envelope.distance(traits) if kind.envelope else 0)
+    @property
+    def backend(self) -> Backend | None:
+        """Settings and cuts are SCIP's unless `solver` says otherwise. None means that any solver will do."""
+        return self.solver or ("scip" if self.selects_cuts or self.has_settings else None)
+
+    def choose_kind(self, find_traits: Callable[[], Traits], safety_net: bool) -> tuple[Kind, float, bool]:
+        """The nearest kind, how many times larger the instance is than that, and whether it is too unlike it."""
+        if len(self.kinds) == 1 and (self.is_stock or not safety_net or self.kinds[0].envelope is None):
+            return self.kinds[0], 1.0, False
+        traits = find_traits()
+        distances = [kind.envelope.distance(traits) if kind.envelope else 0 for kind in self.kinds]
+        kind = self.kinds[distances.index(min(distances))]
+        return kind, kind.envelope.growth(traits) if kind.envelope else 1.0, safety_net and min(distances) > 1
 
     def with_cuts(self, *, network: Network | None = None, rule: Rule | None = None) -> "Policy":
         return replace(self, network=network, rule=rule)
 
+    def with_layout(self, *, formulation: Network | None = None, arranger: Arranger | None = None) -> "Policy":
+        return replace(self, formulation=formulation, arranger=arranger)
+
     def fingerprint(self) -> str:
         """Changes when the policy's behaviour could."""
         hashed = hashlib.sha256(json.dumps([asdict(kind) for kind in self.kinds], sort_keys=True).encode())
-        if self.network is not None:
-            hashed.update(json.dumps(asdict(self.network.architecture)).encode())
-            for _, array in sorted(flatten(self.network.params).items()):
+        if network := self.network or self.formulation:
+            hashed.update(json.dumps(as_record(network.architecture)).encode())
+            for _, array in sorted(flatten(network.params).items()):
                 hashed.update(array.tobytes())
-        if self.rule is not None:
+        for function in filter(None, (self.rule, self.arranger)):
             import cloudpickle
 
-            hashed.update(cloudpickle.dumps(self.rule))
+            hashed.update(cloudpickle.dumps(function))
         return hashed.hexdigest()[:16]
 
 

@@ -1,20 +1,21 @@
 """Policy files: safetensors, with everything but the weights as JSON metadata. Loading one runs no code."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hemjax.data.architecture import Architecture
+from hemjax.data.architecture import Architecture, GraphArchitecture, as_record, from_record
 from hemjax.data.cuts import FEATURE_VERSION
 from hemjax.data.errors import InputError, require
 from hemjax.data.likeness import SLACK, Envelope
 from hemjax.learning.policy import STOCK, Kind, Network, Policy
 from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tensors
-from hemjax.solvers.parameters import is_allowed
-from hemjax.solvers.scip import scip_version
+from hemjax.solvers.backends import Backend, solver_version
+from hemjax.solvers.lp_options import may_set
 
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent.parent / "policies"
@@ -23,27 +24,32 @@ PolicySource = Policy | str | os.PathLike | None
 
 def save(policy: Policy, path: str | os.PathLike) -> None:
     """Write a policy file."""
-    require(policy.rule is None, "a policy with a hand-written rule cannot be saved, as a policy file holds no code")
-    network = policy.network
+    plain = policy.rule is None and policy.arranger is None
+    require(plain, "a policy with a hand-written rule cannot be saved, as a policy file holds no code")
+    network, backend = policy.network or policy.formulation, policy.backend or "scip"
     record = {
-        "solver": "scip",
-        "solver_version": scip_version(),
+        "solver": backend,
+        "solver_version": solver_version(backend),
         "feature_version": FEATURE_VERSION,
         "kinds": [asdict(kind) for kind in policy.kinds],
-        "architecture": asdict(network.architecture) if network else None,
+        "architecture": policy.network and as_record(policy.network.architecture),
+        "formulation": policy.formulation and as_record(policy.formulation.architecture),
         "training": policy.training,
     }
     write_tensors(Path(path), "policy", flatten(network.params) if network else {}, record)
 
 
-def load(source: PolicySource) -> Policy:
-    """The policy in a run folder or a policy file, or the shipped one of that name. None is stock SCIP."""
+def load(source: PolicySource, *, parts: Sequence[Callable] = ()) -> Policy:
+    """The policy in a run folder or a policy file, or the shipped one of that name. None is the stock solver.
+
+    `parts` are the features and the encoder of your own that it was trained with.
+    """
     if source is None or isinstance(source, Policy):
         return source or STOCK
     path = _locate(Path(source))
     weights, record = read_tensors(path, "policy")
     try:
-        return _as_policy(weights, record)
+        return _as_policy(weights, record, parts)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -60,20 +66,26 @@ def _locate(source: Path) -> Path:
     raise InputError(f"{source}: no such run folder, policy file or shipped policy ({', '.join(shipped)})")
 
 
-def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any]) -> Policy:
-    require(record["solver"] == "scip", f"the policy is for {record['solver']}, not for SCIP")
+def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any], parts: Sequence[Callable]) -> Policy:
+    backend = Policy(solver=record["solver"]).backend or "scip"
     require(record["feature_version"] <= FEATURE_VERSION, "the policy needs newer features; upgrade hemjax")
     require(record["kinds"], "the policy is damaged: it covers no kind of instance")
-    network = None
-    if record["architecture"] is not None:
-        require(all(np.isfinite(array).all() for array in weights.values()), "the policy's weights are not finite")
-        network = Network(Architecture(**record["architecture"]), unflatten(weights))
-    return Policy(tuple(map(_as_kind, record["kinds"])), network, training=dict(record["training"]))
+    require(all(np.isfinite(array).all() for array in weights.values()), "the policy's weights are not finite")
+    networks: dict[str, Any] = {}
+    for name, key, shape in (
+        ("network", "architecture", Architecture),
+        ("formulation", "formulation", GraphArchitecture),
+    ):
+        if record.get(key) is not None:
+            require(weights, "the policy is damaged: its network has no weights")
+            networks[name] = Network(from_record(shape, record[key], parts), unflatten(weights))
+    kinds = tuple(_as_kind(kind, backend) for kind in record["kinds"])
+    return Policy(kinds, training=dict(record["training"]), solver=backend, **networks)
 
 
-def _as_kind(record: dict[str, Any]) -> Kind:
-    for name in record["settings"]:
-        require(is_allowed(name), f"a policy may not set {name}")
+def _as_kind(record: dict[str, Any], backend: Backend) -> Kind:
+    for name, value in record["settings"].items():
+        require(may_set(backend, name, value), f"a policy may not set {name} to {value}")
     envelope = None
     if record["envelope"] is not None:
         sides = [record["envelope"]["low"], record["envelope"]["high"]]

@@ -3,17 +3,44 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
 
 import cloudpickle
 import pebble
 from loky import cpu_count
 from loky.backend import get_context
 
+from hemjax.data.extras import import_extra
 from hemjax.learning import worker
 
 T = TypeVar("T")
 LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
+
+
+class Workers(Protocol):
+    """Processes on this machine, or a Dask cluster."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
+    ) -> Future[T]:
+        """The future raises one of `LOSSES` if the worker dies or overruns. Cancelling it ends a running job.
+
+        If the function reads `file`, a worker on another machine adds the path of its copy to the arguments.
+        """
+
+
+def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    if scheduler is None:
+        return Pool(workers)
+    import_extra("distributed", "cluster")
+    from hemjax.learning.cluster import Cluster
+
+    return Cluster(scheduler, workers)
 
 
 class Pool:
@@ -26,8 +53,9 @@ class Pool:
             self.workers, initializer=worker.start, initargs=(os.getpid(),), context=get_context("loky")
         )
 
-    def submit(self, function: Callable[..., T], *arguments: Any, timeout: float | None = None) -> Future[T]:
-        """The future raises one of `LOSSES` if the worker dies or overruns. Cancelling it ends a running job."""
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
+    ) -> Future[T]:
         return self._pool.schedule(worker.call, [cloudpickle.dumps((function, arguments))], timeout=timeout)
 
     def __enter__(self) -> Self:

@@ -1,5 +1,6 @@
 """The training loop: sample, take a gradient step, validate, keep the best weights, checkpoint."""
 
+import io
 import math
 import time
 from collections.abc import Callable
@@ -7,40 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import numpy as np
 import optax
 
 from hemjax.learning.budget import Budget, OutOfTime
-from hemjax.learning.config import CutsConfig
-from hemjax.learning.learner import Group, make_optimizer, policy_gradient, update
-from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tensors
+from hemjax.learning.optimizer import make_optimizer, update
+from hemjax.learning.storage import flatten, read_tensors, unflatten, write_atomically, write_tensors
+from hemjax.learning.task import Group, Task
 from hemjax.models.hem import Params
 
 _FIRST_VALIDATION_SHARE = 0.15
+_SAVING_SECONDS = 1.0  # Steps on small LPs are quicker than a checkpoint.
 _FIRST_STEP_SECONDS = 4.0  # a guess, mostly for compiling
-
-
-class Task(Protocol):
-    """Where samples and scores come from."""
-
-    def initial_params(self, budget: Budget) -> Params: ...
-
-    def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
-        """Start sampling a step's batch. The function returned waits for it."""
-
-    def abandon(self) -> None:
-        """Drop the batches that were launched and not waited for."""
-
-    def validate(self, params: Params, budget: Budget) -> float:
-        """The greedy policy's score, where higher is better."""
-
-    def memory(self) -> dict[str, Any]:
-        """What the task needs in order to resume, as JSON."""
-
-    def remember(self, memory: dict[str, Any]) -> None: ...
 
 
 @dataclass
@@ -70,14 +52,15 @@ class Trainer:
     def __init__(
         self,
         task: Task,
-        config: CutsConfig,
         checkpoint: Path,
         report: Callable[..., None],
         on_best: Callable[[Params], object] = lambda params: None,
+        rollouts: Path | None = None,
     ) -> None:
-        self._task, self._config, self._checkpoint = task, config, checkpoint
+        self._task, self._checkpoint, self._rollouts = task, checkpoint, rollouts
         self._report, self._on_best = report, on_best
-        self._optimizer = make_optimizer(config.upper_rate, config.lower_rate)
+        self._optimizer = make_optimizer(task.schedule.rates)
+        self._next_save = Budget.of(0)
         self._update = jax.jit(partial(update, self._optimizer))
 
     def train(self, budget: Budget) -> State:
@@ -94,8 +77,7 @@ class Trainer:
         return state
 
     def _take_steps(self, state: State, budget: Budget) -> None:
-        config, progress = self._config, state.progress
-        steps = math.ceil(config.solves / config.batch_size)
+        steps, progress = self._task.schedule.steps, state.progress
         if progress.step >= steps:
             return
         learning_seconds = _FIRST_STEP_SECONDS
@@ -111,22 +93,23 @@ class Trainer:
             groups, started = current(closing), time.monotonic()
             self._step(state, groups)
             learning_seconds = time.monotonic() - started
-            if progress.step % config.validate_every == 0:
+            if progress.step % self._task.schedule.validate_every == 0:
                 self._validate(state, budget)
-            else:
+            elif not self._next_save.left:
                 self._save(state)
 
     def _step(self, state: State, groups: list[Group]) -> None:
-        gradient = policy_gradient(state.sampling, groups, self._config.architecture)
+        gradient = self._task.gradient(state.sampling, groups)
         params, state.optimizer = jax.device_get(self._update(state.params, state.optimizer, gradient))
         state.sampling, state.params = state.params, params
         state.progress.step += 1
-        rewards = [reward for group in groups for reward in group.rewards.flat if np.isfinite(reward)]
-        decisions = [decision for group in groups for episode in group.episodes for decision in episode.decisions]
-        reward = float(np.mean(rewards)) if rewards else 0.0
-        ratio = float(np.mean([len(action.order) / len(features) for features, action in decisions] or [0]))
-        message = f"Step {state.progress.step}: mean reward {reward:.4g}, {ratio:.0%} of the cuts taken."
-        self._report("step", message, step=state.progress.step, reward=reward, ratio=ratio)
+        step, rewards = state.progress.step, np.stack([group.rewards for group in groups])
+        reward = float(np.nanmean(rewards)) if np.isfinite(rewards).any() else 0.0
+        self._report("step", f"Step {step}: mean reward {reward:.4g}.", step=step, reward=reward)
+        if self._rollouts is not None:
+            self._rollouts.mkdir(exist_ok=True)
+            np.savez(packed := io.BytesIO(), allow_pickle=False, rewards=rewards, **self._task.arrays(groups))
+            write_atomically(self._rollouts / f"step-{step:06}.npz", packed.getvalue())
 
     def _validate(self, state: State, budget: Budget) -> None:
         progress, started = state.progress, time.monotonic()
@@ -153,6 +136,7 @@ class Trainer:
         trees = {"params": state.params, "sampling": state.sampling, "best": state.best, "optimizer": moments}
         record = {"progress": vars(state.progress), "task": self._task.memory()}
         write_tensors(self._checkpoint, "checkpoint", flatten(trees), record)
+        self._next_save = Budget.of(_SAVING_SECONDS)
 
     def _restore(self) -> State:
         arrays, record = read_tensors(self._checkpoint, "checkpoint")

@@ -1,75 +1,81 @@
 """One solve under a policy. Training, evaluation and `hemjax solve` all come through here."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pyscipopt import Model
 
-from hemjax.data.cuts import CutRound
+from hemjax.data.errors import InputError
 from hemjax.data.result import Result
 from hemjax.learning.attachment import Attachment
-from hemjax.learning.policy import STOCK, Policy
+from hemjax.learning.job import Job, Rollout, choose_backend
+from hemjax.learning.policy import STOCK, UNLIKE
+from hemjax.solvers.backends import NAMES, Backend
 from hemjax.solvers.events import RootStop
-from hemjax.solvers.profile import Profile, read_profile
+from hemjax.solvers.profile import read_profile
 from hemjax.solvers.reading import open_model
 from hemjax.solvers.scip import solve_scip
+from hemjax.solvers.traits import is_lp
 
 if TYPE_CHECKING:
-    from hemjax.learning.inference import Decision
+    from hemjax.data.problem import Problem
 
-Solver = Literal["scip", "highs"]
 MAX_DECISIONS = 32
 
 
-@dataclass(frozen=True)
-class Job:
-    path: Path
-    policy: Policy = STOCK
-    seed: int = 0  # the solver's
-    time_limit: float | None = None
-    solver: Solver | None = "scip"  # None is SCIP for a MILP and HiGHS for an LP
-    relax: bool = False
-    safety_net: bool = True
-    noise: tuple[int, int] | None = None  # seeds for sampling the network's two levels; None is greedy
-    root_only: bool = False
-    node_limit: int = -1
-    observe: bool = False  # keep each round's candidates, and leave the choice to SCIP
-    profile: bool = False
-    interactive: bool = False  # keep the solution's values, and let Ctrl-C end the solve
+def run_job(job: Job, copy: Path | None = None) -> Rollout:
+    """`copy` is where a worker on another machine keeps the job's file."""
+    path, started = copy or job.path, time.process_time()
+    if not job.interactive and (job.policy.backend != "scip" or job.policy.reformulates):
+        from hemjax.learning.lp.problems import recall
 
-
-@dataclass(frozen=True)
-class Rollout:
-    result: Result
-    decisions: "list[Decision]" = field(default_factory=list)  # a uniform sample, if there were many
-    rounds: int = 0  # how many there were
-    observed: list[CutRound] = field(default_factory=list)
-    profile: Profile | None = None
-    scip_seconds: float = 0.0  # CPU time inside SCIP, reading included
-
-
-def run_job(job: Job) -> Rollout:
-    started = time.process_time()
-    with open_model(job.path, relax=job.relax) as model:
+        if (problem := recall(path, job.relax)) is not None and _needs_arrays(job, _backend(job, problem.is_lp)):
+            return run_arrays(problem, job)
+    with open_model(path, relax=job.relax) as model:
         reading_seconds = time.process_time() - started
-        if job.solver == "highs" or (job.solver is None and _is_lp(model)):
-            from hemjax.solvers.highs import solve_highs  # HiGHS and SciPy would slow every SCIP solve's start.
+        backend = _backend(job, job.policy.backend != "scip" and is_lp(model))
+        if not _needs_arrays(job, backend):
+            rollout = _run_scip(model, job) if job.policy.backend != "soplex" else _run_unlike(model, job)
+            result = rollout.result
+            return replace(rollout, scip_seconds=reading_seconds + result.seconds - result.policy_seconds)
+        from hemjax.learning.lp.problems import problem_of, remember  # SciPy would slow every SCIP solve's start.
 
-            return Rollout(
-                solve_highs(model, str(job.path), seed=job.seed, time_limit=job.time_limit, keep_values=job.interactive)
-            )
-        rollout = _run_scip(model, job)
-    result = rollout.result
-    return replace(rollout, scip_seconds=reading_seconds + result.seconds - result.policy_seconds)
+        problem = problem_of(model, job.path, "reordering" if backend == "scip" else NAMES[backend])
+    return run_arrays(problem if job.interactive else remember(path, job.relax, problem), job)
+
+
+def run_arrays(problem: "Problem", job: Job) -> Rollout:
+    from hemjax.learning.lp.rollout import solve_arrays
+
+    result = solve_arrays(problem, _backend(job, problem.is_lp), job)
+    return Rollout(result, scip_seconds=result.seconds - result.policy_seconds)
+
+
+def _backend(job: Job, is_lp: bool) -> Backend:
+    try:
+        return choose_backend(job.solver, job.policy, is_lp)
+    except InputError as error:
+        raise InputError(f"{job.path}: {error}") from None
+
+
+def _needs_arrays(job: Job, backend: Backend) -> bool:
+    return backend != "scip" or (job.policy.reformulates and job.policy.backend != "soplex")
+
+
+def _run_unlike(model: Model, job: Job) -> Rollout:
+    """A policy for SoPlex has met a model that only SCIP itself can solve."""
+    result = _run_scip(model, replace(job, policy=STOCK)).result
+    return Rollout(result if job.policy.is_stock else replace(result, fallback=UNLIKE))
 
 
 def _run_scip(model: Model, job: Job) -> Rollout:
-    observed: list[CutRound] = []
-    policy = job.policy.with_cuts(rule=lambda cuts, rng: observed.append(cuts)) if job.observe else job.policy
-    attached = Attachment(model, policy, safety_net=job.safety_net, seed=job.seed, noise=job.noise)
+    observed: list[Any] = []
+    observe = job.observe
+    policy = job.policy.with_cuts(rule=lambda cuts, rng: observed.append(observe(cuts))) if observe else job.policy
+    attached = Attachment(model, policy, safety_net=job.safety_net, seed=job.seed, noise=job.noise, replay=job.replay)
     selector, root = attached.selector, RootStop()
     if selector is not None:
         selector.log_errors = False
@@ -101,7 +107,3 @@ def _run_scip(model: Model, job: Job) -> Rollout:
 def _relative_gain(before: float, after: float | None, result: Result) -> float:
     after = result.bound if after is None else after  # Cuts that close the root end the solve by themselves.
     return 0.0 if after is None else abs(after - before) / max(abs(before), abs(after), 1e-9)
-
-
-def _is_lp(model: Model) -> bool:
-    return model.getNContVars() == model.getNVars() and all(row.isLinear() for row in model.getConss())

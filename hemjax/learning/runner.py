@@ -2,19 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
+from weakref import ref
 
 from hemjax.data.result import Result
 from hemjax.learning.budget import UNLIMITED, Budget, OutOfTime
 from hemjax.learning.instances import Instance
+from hemjax.learning.job import Job, Rollout
 from hemjax.learning.policy import Policy
-from hemjax.learning.pool import LOSSES, Pool, describe_loss
-from hemjax.learning.rollout import Job, Rollout, run_job
+from hemjax.learning.pool import LOSSES, Workers, describe_loss
+from hemjax.learning.rollout import run_job
 from hemjax.solvers.answers import Answers
+from hemjax.solvers.backends import Backend
 
 GRACE_SECONDS = 60.0  # for reading and compiling, before a worker counts as hung
 log = logging.getLogger(__name__)
@@ -28,8 +33,10 @@ class Ticket:
 
 
 class Runner:
-    def __init__(self, pool: Pool, *, relax: bool = False) -> None:
+    def __init__(self, pool: Workers, *, relax: bool = False, backend: Backend = "scip") -> None:
+        """`backend` solves for a policy that names no solver."""
         self.pool = pool
+        self.backend = backend
         self.answers = Answers()
         self.faults: list[str] = []
         self.solves = 0
@@ -38,8 +45,9 @@ class Runner:
 
     def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
         """`options` are further fields of `Job`."""
-        job = Job(Path(instance.path), replace(policy, training={}), seed, time_limit, relax=self.relax, **options)
-        future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS)
+        policy = replace(policy, training={}, solver=policy.backend or self.backend)
+        job = Job(Path(instance.path), policy, seed, time_limit, relax=self.relax, **options)
+        future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS, file=job.path)
         future.add_done_callback(self._count_scip_time)
         return Ticket(instance, job, future)
 
@@ -57,20 +65,25 @@ class Runner:
 
     def as_completed(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> Iterator[tuple[Ticket, Rollout]]:
         """Rollouts as they end, not yet checked. The caller may add to `tickets` meanwhile."""
-        pending: dict[Future[Rollout], Ticket] = {}
+        pending: set[Ticket] = set()
+        ended: SimpleQueue[Ticket] = SimpleQueue()  # `concurrent.futures.wait` would visit every pending job each time.
         seen = 0
         try:
             while pending or seen < len(tickets):
-                pending.update({ticket.future: ticket for ticket in tickets[seen:]})
+                for ticket in tickets[seen:]:
+                    pending.add(ticket)
+                    ticket.future.add_done_callback(partial(_put, ended, ref(ticket)))
                 seen = len(tickets)
-                done, _ = wait(pending, min(budget.left, 3600), FIRST_COMPLETED)
-                if not done and not budget.left:
-                    raise OutOfTime
-                for future in done:
-                    ticket = pending.pop(future)
-                    yield ticket, self._receive(ticket)
+                try:
+                    ticket = ended.get(timeout=min(budget.left, 3600))
+                except Empty:
+                    if not budget.left:
+                        raise OutOfTime from None
+                    continue
+                pending.remove(ticket)
+                yield ticket, self._receive(ticket)
         finally:
-            cancel([*pending.values(), *tickets[seen:]])
+            cancel(tickets)
 
     def checked(self, instance: Instance, rollout: Rollout) -> Rollout:
         return replace(rollout, result=self.checked_result(instance, rollout.result))
@@ -98,6 +111,11 @@ class Runner:
         self.solves += 1
         self.answers.record(ticket.instance.digest, rollout.result)
         return rollout
+
+
+def _put(queue: SimpleQueue, ticket: "ref[Ticket]", future: Future) -> None:
+    """The reference is weak, or a ticket and its future would keep each other alive."""
+    queue.put(ticket())
 
 
 def cancel(tickets: Iterable[Ticket]) -> None:

@@ -4,21 +4,26 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from hemjax.data.errors import require
 from hemjax.data.result import Result
-from hemjax.learning.policy import STOCK
+from hemjax.data.solution import BASIS_STATES
+from hemjax.learning.job import Job, Solver
+from hemjax.learning.policy import Policy
 from hemjax.learning.policy_file import PolicySource, load
-from hemjax.learning.rollout import Job, Solver, run_job
-from hemjax.learning.storage import write_atomically
+from hemjax.learning.rollout import run_arrays, run_job
+from hemjax.learning.storage import require_target, write_atomically, write_json
 from hemjax.solvers.model_text import model_format
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 log = logging.getLogger(__name__)
 
 
 def solve(
-    file: str | os.PathLike,
+    file: "str | os.PathLike | Problem",
     policy: PolicySource = None,
     *,
     solver: Solver | None = None,
@@ -28,50 +33,57 @@ def solve(
     seed: int = 0,
     safety_net: bool = True,
 ) -> Result:
-    """Solve a model file, under a policy or with the stock solver, and write any solution to `solution`."""
-    require(solver is None or solver in get_args(Solver), f"solver must be scip or highs, not {solver!r}")
-    require(policy is None or solver != "highs", f"{file}: the policy is for SCIP, not for HiGHS")
+    """Solve a model file or a `Problem`, under a policy or with the stock solver. `solution` is a file to write."""
+    require(solver in (None, *get_args(Solver)), f"solver must be one of {', '.join(get_args(Solver))}, not {solver!r}")
     require(time_limit is None or time_limit > 0, "the time limit must be above 0")
     require(0 <= seed < 2**31, "the seed must be between 0 and 2147483647")
+    problem, file = (None, os.fspath(file)) if isinstance(file, str | os.PathLike) else (file, "problem")
+    job = Job(Path(file), load(policy), seed, time_limit, solver, relax, safety_net, interactive=True)
+    require(time_limit is None or "clp" not in (solver, job.policy.backend), f"{file}: CLP takes no time limit")
     if solution is not None:
-        _require_writable(Path(solution))
-    job = Job(
-        Path(file),
-        load(policy),
-        seed,
-        time_limit,
-        solver if policy is None else "scip",
-        relax,
-        safety_net,
-        interactive=True,
-    )
-    result = _run(job)
-    if result.fault is not None and not job.policy.is_stock:
-        result = _again_with_stock(job, result)
+        _require_writable(Path(solution), job.path)
+    result = _run(job, problem)
+    if result.fault is not None and not job.policy.is_stock and not result.fallback:
+        result = _again_with_stock(job, problem, result)
     require(result.status != "lost", f"{file}: {result.fault}")
     if result.fault is not None:
         log.warning("%s: the stock solver's answer is outside its tolerances: %s", file, result.fault)
     if solution is not None and result.values is not None:
-        lines = [f"{name} {value!r}\n" for name, value in result.values.items() if value != 0]
-        write_atomically(Path(solution), f"objective value: {result.objective!r}\n" + "".join(lines))
-    return replace(result, file=os.fspath(file))
+        _write_solution(Path(solution), result)
+    return replace(result, file=file)
 
 
-def _run(job: Job) -> Result:
-    result = run_job(job).result
+def _run(job: Job, problem: "Problem | None") -> Result:
+    result = run_job(job).result if problem is None else _run_problem(job, problem)
     if result.status == "stopped":  # SCIP swallows Ctrl-C and returns.
         raise KeyboardInterrupt
     return result
 
 
-def _again_with_stock(job: Job, failed: Result) -> Result:
+def _run_problem(job: Job, problem: "Problem") -> Result:
+    fits = job.policy.backend != "scip" or job.policy.reformulates or job.policy.is_stock
+    require(fits, "a policy of SCIP's settings or cuts needs a model file, or `attach` on a PySCIPOpt model")
+    return run_arrays(problem.relaxed() if job.relax else problem, job).result
+
+
+def _again_with_stock(job: Job, problem: "Problem | None", failed: Result) -> Result:
     left = None if job.time_limit is None else max(job.time_limit - failed.seconds, 0)
-    result = _run(replace(job, policy=STOCK, time_limit=left))
+    result = _run(replace(job, policy=Policy(solver=job.policy.backend), time_limit=left), problem)
     return replace(result, seconds=result.seconds + failed.seconds, fallback=f"under the policy, {failed.fault}")
 
 
-def _require_writable(solution: Path) -> None:
+def _write_solution(path: Path, result: Result) -> None:
+    """SCIP's format, or JSON, which also holds an LP's duals and basis."""
+    if path.suffix.lower() != ".json":
+        lines = [f"{name} {value!r}\n" for name, value in (result.values or {}).items() if value != 0]
+        return write_atomically(path, f"objective value: {result.objective!r}\n" + "".join(lines))
+    duals, basis = result.duals, result.basis
+    states = basis and {side: [BASIS_STATES[state] for state in row] for side, row in basis._asdict().items()}
+    record = {"values": result.values, "duals": None if duals is None else duals.tolist(), "basis": states}
+    return write_json(path, {"status": result.status, "objective": result.objective, **record})
+
+
+def _require_writable(solution: Path, file: Path) -> None:
     require(not model_format(solution.resolve()), f"{solution}: a solution must not overwrite a model file")
     require(solution.suffix != ".safetensors", f"{solution}: a solution must not overwrite a policy file")
-    require(not solution.is_dir(), f"{solution}: this is a folder; name a file for the solution")
-    require(solution.parent.is_dir(), f"{solution}: no such folder as {solution.parent}")
+    require_target(solution, file)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import safetensors.numpy
 
 from hemjax.data.errors import InputError, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -24,8 +25,17 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_target(target: Path, source: Path) -> None:
+    """Refuse a place that cannot be written, or that is the input under any name."""
+    require(not (target.exists() and source.exists() and target.samefile(source)), f"{target}: this is the input file")
+    require(not target.is_dir(), f"{target}: this is a folder; name a file")
+    require(target.parent.is_dir(), f"{target}: no such folder as {target.parent}")
 
 
 def write_json(path: Path, record: dict[str, Any]) -> None:
@@ -63,6 +73,7 @@ def read_lines(path: Path) -> Iterator[dict[str, Any]]:
 def write_tensors(path: Path, kind: str, arrays: dict[str, np.ndarray], record: dict[str, Any]) -> None:
     metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "record": json.dumps(record)}
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    metadata["checksum"] = _checksum(contiguous)
     write_atomically(path, safetensors.numpy.save(contiguous, metadata))
 
 
@@ -72,7 +83,10 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
             metadata = stored.metadata() or {}
             require(metadata.get("kind") == kind, f"{path}: not a hemjax {kind}")
             _require_known_format(path, json.loads(metadata["format_version"]))
-            return stored.get_tensors(), json.loads(metadata["record"])
+            arrays = stored.get_tensors()
+            whole = metadata["format_version"] == "1" or metadata["checksum"] == _checksum(arrays)
+            require(whole, f"{path}: the file is damaged: its weights do not match their checksum")
+            return arrays, json.loads(metadata["record"])
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{path}: the file is damaged, or not a hemjax {kind} ({error})") from None
 
@@ -94,6 +108,13 @@ def unflatten(flat: dict[str, np.ndarray]) -> dict[str, Any]:
             branch = branch.setdefault(parent, {})
         branch[name] = array
     return tree
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    total = 0
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(array.tobytes(), zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), total))
+    return f"{total:08x}"
 
 
 def _require_known_format(path: Path, version: int) -> None:

@@ -27,9 +27,9 @@ def start(parent: int) -> None:
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
 
-def call(pickled: bytes) -> Any:
+def call(pickled: bytes, *more: Any) -> Any:
     function, arguments = pickle.loads(pickled)
-    return function(*arguments)
+    return function(*arguments, *more)
 
 
 def _follow(parent: int) -> None:

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from hemjax.data.architecture import Encoder
 from hemjax.models.lstm import LSTM, State
 
 
@@ -33,4 +34,19 @@ class SetEncoder(nn.Module):
         return jnp.where(real, jnp.tanh(together), 0), (mean, mean)
 
 
-ENCODERS = {"lstm": SequenceEncoder, "set": SetEncoder}
+class AloneEncoder(nn.Module):
+    """Embeds each item by itself."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, items: Array, size: ArrayLike) -> tuple[Array, State]:
+        return jnp.tanh(nn.Dense(self.width, name="alone")(items)), (jnp.zeros(self.width), jnp.zeros(self.width))
+
+
+def encoder_class(encoder: Encoder) -> type:
+    return (
+        {"lstm": SequenceEncoder, "set": SetEncoder, "alone": AloneEncoder}[encoder]
+        if isinstance(encoder, str)
+        else encoder
+    )

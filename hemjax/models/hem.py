@@ -3,6 +3,7 @@
 Every function takes one state: `features` [slots, features], of which the first `size` rows are real.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,11 +15,11 @@ from jax.typing import ArrayLike
 from hemjax.data.architecture import Architecture
 from hemjax.models.pointer import PointerNetwork
 from hemjax.models.ratio import RatioDistribution, RatioHead, ratio_of
+from hemjax.models.scaling import fit_scaler, scale
+from hemjax.models.scorer import ScoreNetwork
 
 Params = dict[str, Any]  # "upper" and "lower" are trained; "scaler" is fixed by `init_params`.
 Tensor = Any  # a JAX array on the device, or a NumPy array on its way there
-_SCALED_RANGE = 8.0
-_MIN_DEVIATION = 0.01
 
 
 class Action(NamedTuple):
@@ -36,13 +37,12 @@ class LogProbs(NamedTuple):
 def init_params(key: Array, examples: Array, *, architecture: Architecture) -> Params:
     """Fresh weights, with features standardised by their spread over `examples` [items, features]."""
     upper_key, lower_key = jax.random.split(key)
-    squashed = _squash(examples)
     items = jnp.zeros((1, examples.shape[1]))
     params = {
-        "scaler": {"mean": squashed.mean(0), "deviation": jnp.maximum(squashed.std(0), _MIN_DEVIATION)},
-        "lower": _pointer(architecture, items).init(lower_key, items, 1, 1)["params"],
+        "scaler": fit_scaler(examples),
+        "lower": _lower(architecture, items).init(lower_key, items, 1, 1)["params"],
     }
-    if architecture.ratio is None:
+    if architecture.has_upper_level:
         params["upper"] = _head(architecture).init(upper_key, items, 1)["params"]
     return params
 
@@ -57,32 +57,37 @@ def decide(
     limit: ArrayLike | None = None,
 ) -> Action:
     """Choose at most `limit` items: sampled with one key for each level, or greedy with none."""
-    items = _scale(params, features)
+    items = scale(params["scaler"], features)
     z, stop = jnp.zeros(()), jnp.zeros((), bool)
-    if architecture.ratio is None:
+    if architecture.has_upper_level:
         z, stop = _draw_upper(_upper(params, items, size, architecture), None if keys is None else keys[0])
-    ratio = ratio_of(z) if architecture.ratio is None else architecture.ratio
+    ratio = ratio_of(z) if architecture.has_upper_level else 1.0 if architecture.ratio is None else architecture.ratio
     # The nudge keeps a product that is whole, such as 0.29 * 100, from rounding down.
     count = jnp.floor(size * ratio * (1 + 1e-6)).astype(int)
     count = jnp.minimum(count, size if limit is None else jnp.minimum(size, limit))
-    pointer = _pointer(architecture, items)
-    order = pointer.apply({"params": params["lower"]}, items, size, count, None if keys is None else keys[1])
-    return Action(z, count, jnp.asarray(order), stop & architecture.sequential)
+    choose = partial(_lower(architecture, items).apply, {"params": params["lower"]}, items, size, count)
+    key = None if keys is None else keys[1]
+    order = jnp.asarray(choose(key, size - 1) if architecture.end_token else choose(key))
+    if architecture.end_token:
+        count = jnp.min(jnp.where(order == size - 1, jnp.arange(len(order)), count))
+    return Action(z, count, order, stop & architecture.sequential)
 
 
 def log_probs(
     params: Params, features: Array, size: ArrayLike, action: Action, *, architecture: Architecture
 ) -> LogProbs:
     """Each level's log-probability of `action`. The upper one is z's density, as tanh adds no weight to it."""
-    items = _scale(params, features)
+    items = scale(params["scaler"], features)
     upper = jnp.zeros(())
-    if architecture.ratio is None:
+    if architecture.has_upper_level:
         mean, log_deviation, stop_logit = _upper(params, items, size, architecture)
         upper = jax.scipy.stats.norm.logpdf(action.z, mean, jnp.exp(log_deviation))
         if architecture.sequential:
             upper += nn.log_sigmoid(jnp.where(action.stop, stop_logit, -stop_logit))
-    pointer = _pointer(architecture, items)
-    lower = pointer.apply({"params": params["lower"]}, items, size, action.taken, action.order, method="log_prob")
+    count, order = action.taken, jnp.asarray(action.order)
+    if architecture.end_token:
+        count, order = count + 1, order.at[count].set(size - 1)
+    lower = _lower(architecture, items).apply({"params": params["lower"]}, items, size, count, order, method="log_prob")
     return LogProbs(upper, jnp.asarray(lower))
 
 
@@ -102,14 +107,7 @@ def _head(architecture: Architecture) -> RatioHead:
     return RatioHead(architecture.width, architecture.attention, architecture.encoder)
 
 
-def _pointer(architecture: Architecture, items: Array) -> PointerNetwork:
+def _lower(architecture: Architecture, items: Array) -> nn.Module:
+    if architecture.decoder == "scores":
+        return ScoreNetwork(architecture.width, architecture.encoder)
     return PointerNetwork(items.shape[1], architecture.width, architecture.attention, architecture.encoder)
-
-
-def _squash(features: Array) -> Array:
-    return jnp.sign(features) * jnp.log1p(jnp.abs(features))
-
-
-def _scale(params: Params, features: Array) -> Array:
-    scaler = jax.lax.stop_gradient(params["scaler"])
-    return jnp.clip((_squash(features) - scaler["mean"]) / scaler["deviation"], -_SCALED_RANGE, _SCALED_RANGE)

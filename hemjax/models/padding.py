@@ -14,8 +14,8 @@ def padded_size(size: int) -> int:
     return power * 3 // 4 if size <= power * 3 // 4 else power
 
 
-def pad(array: np.ndarray, length: int | None = None) -> np.ndarray:
-    """Append zeros along the first axis, up to `length` or else to the next padded size."""
-    padded = np.zeros((length or padded_size(len(array)), *array.shape[1:]), array.dtype)
-    padded[: len(array)] = array
+def pad(array: np.ndarray, length: int | None = None, fill: int = 0) -> np.ndarray:
+    """Append zeros or `fill` along the first axis, up to `length` or else to the next padded size."""
+    padded = np.empty((length or padded_size(len(array)), *array.shape[1:]), array.dtype)
+    padded[: len(array)], padded[len(array) :] = array, fill
     return padded

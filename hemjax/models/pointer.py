@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from hemjax.data import architecture
 from hemjax.models.attention import MASKED, Attention, Memory
-from hemjax.models.encoders import ENCODERS
+from hemjax.models.encoders import encoder_class
 from hemjax.models.lstm import LSTM, State
 
 LOGIT_RANGE = 5.0
@@ -33,29 +33,34 @@ class PointerNetwork(nn.Module):
     encoder: architecture.Encoder = "lstm"
 
     def setup(self) -> None:
-        self.reader = ENCODERS[self.encoder](self.width)
+        self.reader = encoder_class(self.encoder)(self.width)
         self.decoder = LSTM(self.features, self.width)
         self.glimpse = Attention(self.width, self.attention)
         self.pointer = Attention(self.width, self.attention)
         self.start = self.param("start", nn.initializers.normal(0.1), (self.features,))
 
-    def __call__(self, items: Array, size: ArrayLike, count: ArrayLike, key: Array | None = None) -> Array:
-        """An order [slots], whose first `count` entries are the choice. It is sampled with a key, else greedy."""
+    def __call__(
+        self, items: Array, size: ArrayLike, count: ArrayLike, key: Array | None = None, end: ArrayLike = -1
+    ) -> Array:
+        """An order [slots], whose first `count` entries are the choice. It is sampled with a key, else greedy.
+
+        It ends early once the item `end` has been chosen.
+        """
         items = jnp.asarray(items)
         encoded = self._encode(items, size)
         slots = jnp.arange(len(items))
         draws = None if key is None else jax.random.uniform(key, slots.shape)
 
-        def choose(step: Array, carry: tuple[Array, Array, Array, State]) -> tuple[Array, Array, Array, State]:
-            order, free, previous, state = carry
+        def choose(carry: tuple) -> tuple:
+            step, _, order, free, previous, state = carry
             state = self.decoder.step(self.decoder.drive(previous), state)
             scores = self._scores(state[0], encoded, free)
             choice = jnp.argmax(scores) if draws is None else _draw(draws[step], _logits(scores, free), free)
-            return order.at[step].set(choice), free & (slots != choice), items[choice], state
+            return step + 1, choice == end, order.at[step].set(choice), free & (slots != choice), items[choice], state
 
-        start = jnp.zeros_like(slots), slots < size, self.start, encoded.state
+        start: tuple = 0, False, jnp.zeros_like(slots), slots < size, self.start, encoded.state
         self.decoder.drive(self.start)  # Flax must create the decoder's weights outside the loop.
-        return jax.lax.fori_loop(0, count, choose, start)[0]
+        return jax.lax.while_loop(lambda carry: (carry[0] < count) & ~carry[1], choose, start)[2]
 
     def log_prob(self, items: Array, size: ArrayLike, count: ArrayLike, order: Array) -> Array:
         """The log-probability of the first `count` entries of `order` [slots]."""

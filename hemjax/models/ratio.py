@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from hemjax.data import architecture
 from hemjax.models.attention import Attention
-from hemjax.models.encoders import ENCODERS
+from hemjax.models.encoders import encoder_class
 
 ATTENTION_PASSES = 3
 LOG_DEVIATION_RANGE = (-20.0, 2.0)
@@ -31,7 +31,7 @@ class RatioHead(nn.Module):
 
     @nn.compact
     def __call__(self, items: Array, size: ArrayLike) -> RatioDistribution:
-        embeddings, (summary, _) = ENCODERS[self.encoder](self.width, name="reader")(items, size)
+        embeddings, (summary, _) = encoder_class(self.encoder)(self.width, name="reader")(items, size)
         attention = Attention(self.width, self.attention, name="attention")
         memory = attention.remember(embeddings)
         for _ in range(ATTENTION_PASSES):

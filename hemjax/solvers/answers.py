@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from hemjax.data.result import Result
-
-TOLERANCE = 1e-6  # Relative; SCIP's own feasibility tolerance.
+from hemjax.data.solution import TOLERANCE
 
 
 @dataclass

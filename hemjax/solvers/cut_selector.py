@@ -1,7 +1,6 @@
 """The plug-in that lets a plain function choose SCIP's cuts."""
 
 import logging
-import struct
 import time
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 from pyscipopt import SCIP_RESULT, Model
 from pyscipopt.scip import Cutsel, Row
 
-from hemjax.data.cuts import CutRound, CutRows, Selection, Selector, cut_features
+from hemjax.data.cuts import CutRound, Selection, Selector, cut_features
+from hemjax.solvers.cut_view import ScipCuts
 from hemjax.solvers.parameters import END_SEPARATION, Overrides
 
 _PRIORITY = 1_000_000
@@ -42,8 +42,8 @@ class CutSelector(Cutsel):
             return _LEAVE_TO_SCIP
         started = time.process_time()
         try:
-            limit = min(len(cuts), maxnselectedcuts)
-            selection = self.select(CutRound(self._features(cuts), self._progress(len(cuts)), limit))
+            limit, view = min(len(cuts), maxnselectedcuts), ScipCuts(self.model, cuts)
+            selection = self.select(CutRound(self._features(view), self._progress(len(cuts)), limit, view))
             return _LEAVE_TO_SCIP if selection is None else self._reply(cuts, selection, limit)
         except Exception as error:  # SCIP would turn it into "unspecified error".
             if self.log_errors:
@@ -63,24 +63,10 @@ class CutSelector(Cutsel):
         order = chosen.tolist() + np.flatnonzero(rest).tolist()
         return {"cuts": [cuts[index] for index in order], "nselectedcuts": len(chosen), "result": SCIP_RESULT.SUCCESS}
 
-    def _features(self, cuts: list[Row]) -> np.ndarray:
-        model = self.model
-        if len(self._objective) != model.getNVars():
-            self._objective = np.array([variable.getObj() for variable in model.getVars(transformed=True)])
-        sizes = [cut.getNNonz() for cut in cuts]
-        # `getCols` costs twenty times as much as `getVals`, and `pack` copies a list faster than NumPy does.
-        values = b"".join([struct.pack(f"{size}d", *cut.getVals()) for size, cut in zip(sizes, cuts, strict=True)])
-        constants = np.array([cut.getConstant() for cut in cuts])
-        rows = CutRows(
-            values=np.frombuffer(values),
-            sizes=np.array(sizes),
-            integer_sizes=np.array([model.getRowNumIntCols(cut) for cut in cuts]),
-            lower=np.array([cut.getLhs() for cut in cuts]) - constants,
-            upper=np.array([cut.getRhs() for cut in cuts]) - constants,
-            activities=np.array([model.getRowLPActivity(cut) for cut in cuts]) - constants,
-            parallelisms=np.array([model.getRowObjParallelism(cut) for cut in cuts]),
-        )
-        return cut_features(rows, self._objective)
+    def _features(self, view: ScipCuts) -> np.ndarray:
+        if len(self._objective) != self.model.getNVars():
+            self._objective = np.array([variable.getObj() for variable in self.model.getVars(transformed=True)])
+        return cut_features(view.rows, self._objective)
 
     def _progress(self, candidates: int) -> np.ndarray:
         model = self.model

@@ -41,15 +41,19 @@ def digest(text: bytes) -> str:
     return hashlib.sha256(text.strip(b"*\n")).hexdigest()[:16]
 
 
+def require_small(path: Path, size: int | None = None) -> None:
+    size = path.stat().st_size if size is None else size
+    require(size <= MAX_BYTES, f"{path}: the model is past the limit of {MAX_BYTES / 2**30:g} GiB, unpacked")
+
+
 def _unpack(path: Path) -> bytes:
-    too_large = f"{path}: the model is past the limit of {MAX_BYTES / 2**30:g} GiB, unpacked"
-    require(path.stat().st_size <= MAX_BYTES, too_large)
+    require_small(path)
     chunks, size = [], 0
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             while chunk := stream.read(2**24):
                 size += len(chunk)
-                require(size <= MAX_BYTES, too_large)
+                require_small(path, size)
                 chunks.append(chunk)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot read the file: {error}") from None

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.result import Result, Status
+from hemjax.data.solution import VIOLATED
 
-VIOLATED = "its solution violates the model"
 _STATUSES: dict[str, Status] = {
     "optimal": "optimal",
     "infeasible": "infeasible",

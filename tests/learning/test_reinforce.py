@@ -1,13 +1,13 @@
 import jax
 import numpy as np
 import pytest
+from hemjax.learning.learner import Episode, Group, make_optimizer, update
 
 from hemjax import CutRound
 from hemjax.learning import inference, learner
 from hemjax.learning.budget import UNLIMITED
 from hemjax.learning.config import CutsConfig
-from hemjax.learning.inference import NetworkSelector
-from hemjax.learning.learner import Episode, Group, make_optimizer, update
+from hemjax.learning.cuts.inference import NetworkSelector
 from hemjax.learning.policy import Network
 from hemjax.learning.reinforce import Trainer
 

@@ -85,7 +85,8 @@ class Exploration:
             ask()
         with suppress(OutOfTime):
             for ticket, rollout in trials.runner.as_completed(tickets, budget):
-                trial, cost = asked.pop(ticket), trials.cost(trials.value(ticket, rollout.result))
+                result = trials.runner.checked_result(ticket.instance, rollout.result)
+                trial, cost = asked.pop(ticket), trials.cost(trials.value(ticket, result))
                 study.tell(trial, cost)
                 line = {"candidate": tidy(trial.params), "instance": trial.user_attrs["instance"], "cost": cost}
                 append_line(self._journal, line)

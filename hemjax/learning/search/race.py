@@ -76,8 +76,9 @@ def _run_heats(
     heats: list[dict[str, float]] = [{} for _ in instances]
     for ticket, result in finished:  # Checked last, so that each answer meets its rivals'.
         heat, name = entries[ticket]
+        result = trials.runner.checked_result(ticket.instance, result)
         heats[heat][name] = trials.value(ticket, result)
-        if trials.runner.answers.fault(ticket.instance.digest, result) and not entrants[name].is_stock:
+        if result.fault and not entrants[name].is_stock:
             wrong.add(name)
     return [heat for heat in heats if len(heat) == len(entrants)]
 

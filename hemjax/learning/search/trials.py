@@ -50,11 +50,11 @@ class Trials:
         limit = self.ceiling
         if self.measure == "time" and leader is not None:
             limit = min(limit, CAP * (leader + self.typical / 3))
-        return self.runner.submit(instance, policy, seed=seed, time_limit=limit + _SPARE_SECONDS, **options)
+        options |= {"time_limit": limit + _SPARE_SECONDS, "safety_net": False}
+        return self.runner.submit(instance, policy, seed=seed, **options)
 
     def value(self, ticket: Ticket, result: Result) -> float:
-        """The run's measure. One that was cut off, lost or wrong counts as worse than its limit."""
-        result = self.runner.checked_result(ticket.instance, result)
+        """A checked run's measure. One that was cut off, lost or wrong counts as worse than its limit."""
         limit = ticket.job.time_limit or self.time_limit
         if result.fault is not None:
             return CAP * limit

@@ -1,14 +1,11 @@
-"""Seeded instance families. A generator takes a random generator first and its sizes as keywords."""
-
-from collections.abc import Callable
+"""The three binary families on which the cut-selection paper reports its easy results."""
 
 import numpy as np
 from scipy import sparse
 
 from hemjax.data.errors import require
 from hemjax.data.problem import Problem, binary_problem
-
-MAX_NONZEROS = 50_000_000
+from hemjax.data.sizes import require_size
 
 
 def setcover(rng: np.random.Generator, *, rows: int = 500, columns: int = 1000, density: float = 0.05) -> Problem:
@@ -16,7 +13,7 @@ def setcover(rng: np.random.Generator, *, rows: int = 500, columns: int = 1000, 
     nonzeros = int(rows * columns * density)
     require(min(rows, columns) >= 2 and density <= 1, "setcover needs two rows, two columns and a density up to 1")
     require(nonzeros >= max(2 * columns, rows), "setcover needs a density that gives each column two rows")
-    _require_size(nonzeros)
+    require_size(rows, columns, nonzeros)
     column_sizes = 2 + rng.multivariate_hypergeometric(np.full(columns, rows - 2), nonzeros - 2 * columns)
     uncovered = rng.permutation(rows)
     members = []
@@ -30,7 +27,7 @@ def setcover(rng: np.random.Generator, *, rows: int = 500, columns: int = 1000, 
 def indset(rng: np.random.Generator, *, nodes: int = 500, affinity: int = 4) -> Problem:
     """Maximum independent set on a Barabasi-Albert graph: a row per clique of a partition, and per edge left over."""
     require(1 <= affinity < nodes, "indset needs an affinity of at least 1 and below the number of nodes")
-    _require_size(2 * nodes * affinity)
+    require_size(nodes * affinity, nodes, 2 * nodes * affinity)
     neighbours = _barabasi_albert(rng, nodes, affinity)
     cliques = _greedy_clique_partition(neighbours)
     clique_of = {node: index for index, clique in enumerate(cliques) for node in clique}
@@ -42,7 +39,7 @@ def indset(rng: np.random.Generator, *, nodes: int = 500, affinity: int = 4) -> 
 def knapsack(rng: np.random.Generator, *, items: int = 60, knapsacks: int = 12) -> Problem:
     """Multiple knapsack: weights 10 to 19, profit equal to weight, room for half the total weight."""
     require(min(items, knapsacks) >= 1, "knapsack needs at least one item and one knapsack")
-    _require_size(2 * items * knapsacks)
+    require_size(items + knapsacks, items * knapsacks, 2 * items * knapsacks)
     weights = rng.integers(10, 20, items)
     room = weights.sum() // 2
     capacities = (rng.uniform(0.4, 0.6, knapsacks) * weights.sum() / knapsacks).astype(int)
@@ -57,13 +54,6 @@ def knapsack(rng: np.random.Generator, *, items: int = 60, knapsacks: int = 12) 
         row_upper=np.concatenate([capacities, np.ones(items)]),
         maximize=True,
     )
-
-
-GENERATORS: dict[str, Callable[..., Problem]] = {"setcover": setcover, "indset": indset, "knapsack": knapsack}
-
-
-def _require_size(nonzeros: int) -> None:
-    require(nonzeros <= MAX_NONZEROS, f"these sizes give {nonzeros:,} non-zeros; the limit is {MAX_NONZEROS:,}")
 
 
 def _incidence(groups: list, size: int) -> sparse.csr_array:

@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from hemjax.learning.budget import Budget
-from hemjax.learning.config import CutsConfig
-from hemjax.learning.cut_task import CutTask
+from hemjax.learning.config import MethodConfig
+from hemjax.learning.cuts.task import CutTask, architecture_of
 from hemjax.learning.policy import Network, Policy
 from hemjax.learning.reinforce import Trainer
+from hemjax.learning.rewards import REWARDS
 from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.learning.search.race import race
 from hemjax.learning.search.trials import Trials
+from hemjax.learning.task import Setting
 
 _TRAINING_SHARE = 0.7
 _CHOOSING_INSTANCES = 6
@@ -19,28 +21,14 @@ _CHOOSING_INSTANCES = 6
 
 def train_cuts_level(run: Run, base: Policy, trials: Trials, budget: Budget) -> Network:
     """Train, or take up from the checkpoint. The validation instances are kept for the gate."""
-    config = CutsConfig(
-        reward=trials.measure,
-        protocol="every-round",
-        attention="dot",
-        encoder="set",
-        width=32,
-        imitation_steps=60,
-        batch_instances=2,
-        upper_rate=1e-2,
-        lower_rate=2e-3,
+    config = MethodConfig(method="hem-plus", reward=trials.measure, protocol="every-round", batch_instances=2)
+    instances, reward = trials.instances, REWARDS[trials.measure]
+    setting = Setting(
+        run.runner, base, instances, instances[:_CHOOSING_INSTANCES], trials.ceiling, reward, run.config.seed
     )
-    task = CutTask(
-        run.runner,
-        base,
-        config,
-        training=trials.instances,
-        validation=trials.instances[:_CHOOSING_INSTANCES],
-        time_limit=trials.ceiling,
-        seed=run.config.seed,
-    )
-    state = Trainer(task, config, run.folder / CHECKPOINT_FILE, run.report).train(budget.share(_TRAINING_SHARE))
-    return Network(config.architecture, state.best)
+    task = CutTask(setting, config, architecture_of(config))
+    state = Trainer(task, run.folder / CHECKPOINT_FILE, run.report).train(budget.share(_TRAINING_SHARE))
+    return Network(task.architecture, state.best)
 
 
 def race_cuts_level(base: Policy, network: Network, trials: Trials, budget: Budget) -> tuple[bool, str]:

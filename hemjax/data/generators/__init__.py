@@ -1,0 +1,19 @@
+"""Seeded instance families. A generator takes a random generator first and its sizes as keywords."""
+
+from collections.abc import Callable
+
+from hemjax.data.generators.binary import indset, knapsack, setcover
+from hemjax.data.generators.mixed import corridor, mik
+from hemjax.data.generators.planning import item_placement, load_balancing, production_planning
+from hemjax.data.problem import Problem
+
+GENERATORS: dict[str, Callable[..., Problem]] = {
+    "setcover": setcover,
+    "indset": indset,
+    "knapsack": knapsack,
+    "mik": mik,
+    "corridor": corridor,
+    "item-placement": item_placement,
+    "load-balancing": load_balancing,
+    "production-planning": production_planning,
+}

@@ -1,0 +1,79 @@
+"""An LP as a bipartite graph: a node per column and per row, and an edge per non-zero."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
+
+NODE_FEATURES = (
+    "is_row",
+    "has_lower",
+    "has_upper",
+    "is_fixed",  # a fixed column, or an equation
+    "is_integer",
+    "lower",  # a row's sides are taken at unit norm
+    "upper",
+    "cost",  # over the largest; of a row, its cosine with the objective
+    "degree",
+    "norm",
+    "mean_entry",
+    "position",  # in the file, from 0 to 1
+    "neighbour_position",  # their mean
+    "neighbour_degree",
+    "noise",  # a fixed pseudo-random number, which tells symmetric nodes apart
+)
+_TINY = 1e-12
+
+
+class Graph(NamedTuple):
+    """The columns' nodes come first, then the rows'."""
+
+    nodes: np.ndarray  # [columns + rows, features] float32, named by NODE_FEATURES
+    entries: np.ndarray  # [non-zeros] float32, with each row at unit norm
+    columns: np.ndarray  # [non-zeros] int32, each edge's column node
+    rows: np.ndarray  # [non-zeros] int32, each edge's row node
+
+
+def graph_of(problem: "Problem") -> Graph:
+    matrix, (rows, columns) = problem.matrix, problem.matrix.shape
+
+    def like(values: np.ndarray) -> Any:
+        return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+    degrees = np.bincount(matrix.indices, minlength=columns), np.diff(matrix.indptr)
+    positions = np.arange(columns) / max(columns, 1), np.arange(rows) / max(rows, 1)
+    cost = problem.minimised_cost / max(np.abs(problem.cost).max(), _TINY)
+    squares, pattern = like(matrix.data**2), like(np.ones(matrix.nnz))
+    norms = np.sqrt(squares @ np.ones(columns)) + _TINY
+    sums = matrix @ np.column_stack([np.ones(columns), cost]) / norms[:, None]
+    around_columns = pattern.T @ np.column_stack([positions[1], np.log1p(degrees[1])])
+    around_rows = pattern @ np.column_stack([positions[0], np.log1p(degrees[0])])
+
+    degree = np.concatenate(degrees)
+    around = np.concatenate([around_columns, around_rows]).T / np.maximum(degree, 1)
+    lower = np.concatenate([problem.lower, problem.row_lower / norms])
+    upper = np.concatenate([problem.upper, problem.row_upper / norms])
+    features = [
+        np.arange(columns + rows) >= columns,
+        np.isfinite(lower),
+        np.isfinite(upper),
+        lower == upper,
+        np.concatenate([problem.is_integer, np.zeros(rows, bool)]),
+        np.where(np.isfinite(lower), lower, 0),
+        np.where(np.isfinite(upper), upper, 0),
+        np.concatenate([cost, sums[:, 1] / (np.sqrt(cost @ cost) + _TINY)]),
+        degree,
+        np.concatenate([np.sqrt(squares.T @ norms**-2), norms]),
+        np.concatenate([matrix.T @ (1 / norms), sums[:, 0]]) / np.maximum(degree, 1),
+        np.concatenate(positions),
+        *around,
+        np.random.default_rng(0).random(columns + rows),
+    ]
+    return Graph(
+        np.array(features, np.float32).T,
+        (matrix.data / np.repeat(norms, degrees[1])).astype(np.float32),
+        matrix.indices.astype(np.int32, copy=False),
+        np.repeat(np.arange(columns, columns + rows, dtype=np.int32), degrees[1]),
+    )

@@ -1,0 +1,67 @@
+"""What a solver returns for a problem given as arrays, and the proof that it is right."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
+    from hemjax.data.result import Status
+
+LOWER, BASIC, UPPER, FREE = range(4)
+BASIS_STATES = ("lower", "basic", "upper", "free")
+VIOLATED = "its solution violates the model"
+TOLERANCE = 1e-6  # Relative; SCIP's own feasibility tolerance.
+
+
+class Basis(NamedTuple):
+    """Indices into `BASIS_STATES`. A row's state is that of its activity."""
+
+    columns: np.ndarray  # [columns] int8
+    rows: np.ndarray  # [rows] int8
+
+
+@dataclass(frozen=True)
+class Solution:
+    status: "Status"
+    seconds: float  # CPU time inside the solver
+    iterations: int = 0
+    nodes: int = 0
+    bound: float | None = None  # of a MILP
+    values: np.ndarray | None = None  # [columns]
+    duals: np.ndarray | None = None  # [rows] the objective's change per unit of a row's side; of an optimal LP
+    basis: Basis | None = None
+    integral: float = 0.0  # of a MILP, in percent-seconds
+
+
+def find_fault(problem: "Problem", solution: Solution) -> str | None:
+    """Why the solution is wrong, or None. An LP's duals have to prove that it is optimal."""
+    values = solution.values
+    if values is None:
+        return None
+    activities, weights = problem.matrix @ values, abs(problem.matrix)
+    whole = values[problem.is_integer]
+    if not (
+        _within(values, problem.lower, problem.upper, np.abs(values))
+        and _within(activities, problem.row_lower, problem.row_upper, weights @ np.abs(values))
+        and np.all(np.abs(whole - whole.round()) <= TOLERANCE)
+    ):
+        return VIOLATED
+    if solution.duals is None:
+        return None
+    cost, duals = problem.minimised_cost, -solution.duals if problem.maximize else solution.duals
+    sizes = np.abs(cost) + np.abs(duals) @ weights
+    gap = _slack_value(cost - duals @ problem.matrix, values, problem.lower, problem.upper, sizes)
+    gap += _slack_value(duals, activities, problem.row_lower, problem.row_upper, np.zeros(1))
+    return None if gap <= TOLERANCE * max(1, np.abs(cost) @ np.abs(values)) else "its duals do not prove it optimal"
+
+
+def _within(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, sizes: np.ndarray) -> bool:
+    return bool(np.all(np.maximum(lower - values, values - upper) <= TOLERANCE * np.maximum(sizes, 1)))
+
+
+def _slack_value(prices: np.ndarray, at: np.ndarray, lower: np.ndarray, upper: np.ndarray, sizes: np.ndarray) -> float:
+    """What moving each priced quantity to its better bound would save: these terms add up to the duality gap."""
+    priced = np.abs(prices) > TOLERANCE * np.maximum(sizes, 1)
+    return float(prices[priced] @ (at - np.where(prices > 0, lower, upper))[priced])

@@ -1,0 +1,120 @@
+"""One self-contained HTML page for a training run or an evaluation, with its tables as CSV and LaTeX."""
+
+import base64
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from hemjax.data.result import Result
+from hemjax.interface import plots, summaries
+from hemjax.interface.sheets import Sheet
+from hemjax.learning.evaluation import Evaluation
+from hemjax.learning.policy import Policy
+from hemjax.learning.rewards import PERCENT, Measure, measured
+from hemjax.learning.storage import read_lines, write_atomically
+
+REPORT_FILE = "report.html"
+_TINY = 1e-5
+
+
+def write_training_report(folder: Path, policy: Policy) -> None:
+    training, figures = policy.training, {}
+    if training.get("parts"):
+        summaries.parts_sheet(training).write(folder / "table")
+        results = _validation_results(folder, training)
+        kept = [part["name"] for part in training["parts"] if part["kept"]][-1]
+        shown = kept if kept != "stock" else training["parts"][-1]["name"]
+        figures = _comparison_figures(results, shown, training["measure"], training["config"]["time_limit"])
+    _write_page(folder, f"Training in {folder}", training["verdict"], policy, [], figures, run=folder)
+
+
+def write_evaluation_report(
+    folder: Path, instances: Path, evaluation: Evaluation, policy: Policy, run: Path | None
+) -> None:
+    """`run` is the policy's run folder, if it has one."""
+    comparison, measure, sheet = evaluation.comparison, evaluation.measure, summaries.evaluation_sheet(evaluation)
+    sheet.write(folder / "table")
+    write_atomically(folder / "runs.csv", summaries.runs_sheet(evaluation).as_csv())
+    results = {arm: comparison.flat(arm) for arm in comparison.results}
+    means = [_scaled(comparison.values(arm, measure), measure).mean(axis=1).tolist() for arm in results]
+    names = [instance.name for instance in comparison.instances]
+    _write_page(
+        folder,
+        f"Evaluation on {instances}",
+        summaries.evaluation_verdict(evaluation),
+        policy,
+        [(summaries.evaluation_conditions(evaluation), sheet, summaries.evaluation_notes(evaluation))],
+        _comparison_figures(results, "policy", measure, comparison.time_limit),
+        run=run,
+        instances=Sheet(["Instance", *results], list(zip(names, *means, strict=True))),
+    )
+
+
+def _write_page(
+    folder: Path,
+    title: str,
+    verdict: str,
+    policy: Policy,
+    tables: list[tuple[str, Sheet | None, list[str]]],
+    figures: dict[str, Figure],
+    *,
+    run: Path | None,
+    instances: Sheet | None = None,
+) -> None:
+    training = policy.training
+    if training.get("parts"):
+        tables = [
+            *tables,
+            (summaries.parts_title(training), summaries.parts_sheet(training), summaries.training_notes(training)),
+        ]
+    elif "seconds" in training:
+        tables = [*tables, ("Training", None, summaries.training_notes(training))]
+    if run is not None and (curves := plots.learning_curves(list(read_lines(run / "metrics.jsonl")))):
+        figures = {**figures, "Learning curves": curves}
+    template = jinja2.Template(Path(__file__).with_name("report.html").read_text(), autoescape=True)
+    images = {name: base64.b64encode(plots.render(figure, "svg")).decode() for name, figure in figures.items()}
+    settings = summaries.settings_by_kind(policy)
+    page = template.render(
+        title=title, verdict=verdict, tables=tables, images=images, settings=settings, instances=instances
+    )
+    write_atomically(folder / REPORT_FILE, page)
+
+
+def _comparison_figures(
+    results: dict[str, list[Result]], arm: str, measure: Measure, limit: float
+) -> dict[str, Figure]:
+    if not results.get(arm):
+        return {}
+    values = {
+        name: _scaled(np.array([measured(one, measure, limit) for one in own]), measure)
+        for name, own in results.items()
+    }
+    counted = {
+        name: np.where([one.solved or measure != "time" for one in own], values[name], np.inf)
+        for name, own in results.items()
+    }
+    unit = "seconds" if measure == "time" else "primal-dual integral"
+    return {
+        "Each solve against stock": plots.scatter(values["stock"], values[arm], unit),
+        "Performance profile": plots.performance_profile(counted),
+    }
+
+
+def _scaled(values: np.ndarray, measure: Measure) -> np.ndarray:
+    return np.maximum(values * (PERCENT if measure == "integral" else 1), _TINY)
+
+
+def _validation_results(folder: Path, training: dict[str, Any]) -> dict[str, list[Result]]:
+    """The gate's last solves, on the instances and seeds that all parts ran."""
+    by_arm: dict[str, dict[tuple, Result]] = defaultdict(dict)
+    for line in read_lines(folder / "validation.jsonl"):
+        digest, *_, time_limit, _, _ = line["key"].split()
+        if float(time_limit) == training["config"]["time_limit"]:
+            by_arm[line["arm"]][digest, line["seed"]] = Result(**line["result"])
+    arms = [part["name"] for part in training["parts"] if part["name"] in by_arm]
+    shared = [key for key in by_arm["stock"] if all(key in by_arm[arm] for arm in arms)]
+    return {arm: [by_arm[arm][key] for key in shared] for arm in arms}

@@ -1,0 +1,128 @@
+"""What there is to say about a training run or an evaluation, for the terminal and the report alike."""
+
+from collections import defaultdict
+from typing import Any
+
+from hemjax.data.statistics import Speedup
+from hemjax.interface.sheets import Cell, Sheet
+from hemjax.learning.evaluation import Evaluation
+from hemjax.learning.policy import Policy
+from hemjax.solvers.parameters import Settings
+
+MEASURES = {"time": "time", "integral": "primal-dual integral"}
+
+
+def evaluation_verdict(evaluation: Evaluation) -> str:
+    gain, stock = evaluation.speedup, f"stock {evaluation.solver}"
+    if evaluation.rows["policy"].wrong:
+        return f"The policy gave {evaluation.rows['policy'].wrong} wrong answer(s); do not use it."
+    figure = f"{gain} in {MEASURES[evaluation.measure]}, p = {gain.p_value:.2g}"
+    if gain.low <= 1 <= gain.high or gain.p_value >= 0.05:
+        return f"These runs do not tell the policy from {stock}: {figure}."
+    return f"The policy is {'faster' if gain.ratio > 1 else 'slower'} than {stock}: {figure}."
+
+
+def evaluation_conditions(evaluation: Evaluation) -> str:
+    comparison = evaluation.comparison
+    seen = "held-out" if evaluation.held_out else "training (not held-out)"
+    means = "plain" if comparison.is_plain(evaluation.measure) else "shifted"
+    return (
+        f"{len(comparison.instances)} {seen} instance(s), {evaluation.solver}, fresh seeds, "
+        f"{comparison.time_limit:g} s limit; {means} geometric means of {MEASURES[evaluation.measure]}"
+    )
+
+
+def evaluation_sheet(evaluation: Evaluation) -> Sheet:
+    by_time, lps = evaluation.measure == "time", evaluation.comparison.are_lps
+    rows = []
+    for row in evaluation.rows.values():
+        figures: list[Cell] = [row.seconds] if by_time else [row.integral, f"{row.gap:.2%}"]
+        gains = [_gain(None if row.name == "stock" else gain) for gain in (row.speedup, row.fewer_iterations)]
+        iterations = [round(row.iterations), *gains[1]] if lps else []
+        rows.append([row.name, f"{row.solved}/{row.runs}", *figures, *gains[0], *iterations, row.wrong])
+    means = ["Seconds"] if by_time else ["Integral", "Gap"]
+    return Sheet(["", "Solved", *means, "Speed-up [95%]", "p", *["Iterations", "Fewer by", "p"] * lps, "Wrong"], rows)
+
+
+def evaluation_notes(evaluation: Evaluation) -> list[str]:
+    policy = evaluation.rows["policy"]
+    return [
+        f"The policy's own work, {1000 * policy.policy_seconds:.1f} ms a solve, is counted; "
+        f"{policy.setup_seconds:.1f} s of one-off import and compilation is not.",
+        f"Its worst run took {policy.worst_slowdown:.2f}x stock's time (both shifted by 1 s). "
+        f"The safety net stepped in {policy.fallbacks} time(s).",
+        *evaluation.faults,
+    ]
+
+
+def runs_sheet(evaluation: Evaluation) -> Sheet:
+    comparison = evaluation.comparison
+    keys = (
+        "status",
+        "objective",
+        "bound",
+        "seconds",
+        "policy_seconds",
+        "nodes",
+        "iterations",
+        "integral",
+        "fallback",
+        "fault",
+    )
+    rows: list[list[Cell]] = [
+        [instance.name, arm, draw, *(getattr(result, key) for key in keys)]
+        for arm, results in comparison.results.items()
+        for instance, seeds in zip(comparison.instances, results, strict=True)
+        for draw, result in enumerate(seeds)
+    ]
+    return Sheet(["instance", "arm", "draw", *keys], rows)
+
+
+def parts_title(training: dict[str, Any]) -> str:
+    return f"What each part bought in {MEASURES[training['measure']]}, on validation instances"
+
+
+def parts_sheet(training: dict[str, Any]) -> Sheet:
+    rows: list[list[Any]] = [
+        [
+            part["name"],
+            f"{part['solved']}/{part['runs']}",
+            part["mean"],
+            *_gain(part["speedup"] and Speedup(**part["speedup"])),
+            "" if part["name"] == "stock" else "yes" if part["kept"] else "no",
+        ]
+        for part in training["parts"]
+    ]
+    return Sheet(["", "Solved", "Mean", "Over the last kept [95%]", "p", "Kept"], rows)
+
+
+def training_notes(training: dict[str, Any]) -> list[str]:
+    cost = f"Training took {training['seconds'] / 60:.1f} minutes on {training['workers']} worker(s)"
+    payback = f", and pays back after {training['payback']:,} solves" if training.get("payback") else ""
+    return [*training.get("notes", ()), *training["faults"], f"{cost} for {training['solves']:,} solves{payback}."]
+
+
+def settings_by_kind(policy: Policy) -> dict[str, dict[str, str]]:
+    """Under a title for each kind, a line for each area of the solver."""
+    titles = (
+        [f"Settings of kind {number + 1}" for number in range(len(policy.kinds))] if policy.kinds[1:] else ["Settings"]
+    )
+    return {title: _by_area(kind.settings) for title, kind in zip(titles, policy.kinds, strict=True) if kind.settings}
+
+
+def _by_area(settings: Settings) -> dict[str, str]:
+    """The plug-ins that are switched off stand in one list."""
+    off, changed = defaultdict(list), defaultdict(list)
+    for name, value in sorted(settings.items()):
+        area, rest = name.split("/", 1) if "/" in name else ("options", name)
+        if rest.endswith("/freq") and value == -1:
+            off[area].append(rest.removesuffix("/freq"))
+        else:
+            changed[area].append(f"{rest}={value}")
+    for area, names in off.items():
+        changed[area].append(f"off: {' '.join(names)}")
+    return {area: ", ".join(changed[area]) for area in sorted(changed)}
+
+
+def _gain(speedup: Speedup | None) -> list[Cell]:
+    return [str(speedup), f"{speedup.p_value:.2g}"] if speedup else ["", ""]

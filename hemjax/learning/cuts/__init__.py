@@ -1,0 +1,1 @@
+"""Learning and using a cut selector."""

@@ -1,0 +1,179 @@
+"""Cut selection in SCIP as a task for the training loop."""
+
+import logging
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from hemjax.data.architecture import Architecture
+from hemjax.learning.budget import Budget
+from hemjax.learning.config import OwnParts, Settled
+from hemjax.learning.cuts.gradient import Episode, policy_gradient
+from hemjax.learning.cuts.imitation import imitate
+from hemjax.learning.cuts.inference import Decision, act, state_of, trimmed
+from hemjax.learning.cuts.observation import Observation, input_width, observe
+from hemjax.learning.devices import is_batched, map_over
+from hemjax.learning.instances import Instance
+from hemjax.learning.optimizer import initialise
+from hemjax.learning.policy import Network, Policy
+from hemjax.learning.runner import Ticket
+from hemjax.learning.task import Group, Schedule, Setting, SolvingTask
+from hemjax.models import init_params
+from hemjax.models.hem import Params
+
+OBSERVED_INSTANCES, TEACHING_SOLVES = 8, 120
+SEEDS_PER_INSTANCE = 16  # where the learner samples, and has to observe each pair of instance and seed once
+_OBSERVATION_BYTES = 2**30
+# A short search with no cuts gives a solution that no invalid cut has touched, to check the samples' bounds against.
+_REFERENCE = Policy.of({"separating/maxroundsroot": 0, "separating/maxrounds": 0, "branching/pscost/priority": 10**6})
+_REFERENCE_NODES = 100
+log = logging.getLogger(__name__)
+
+
+def architecture_of(config: Settled, own: OwnParts | None = None) -> Architecture:
+    """The paper's ablations and its baseline SBP are options of the one model."""
+    method, own = config.method, own or OwnParts()
+    return Architecture(
+        width=config.width,
+        attention=config.attention,
+        encoder=own.encoder or ("alone" if method == "sbp" else config.encoder),  # type: ignore[arg-type]
+        ratio=config.ratio,
+        sequential=config.protocol == "every-round",
+        decoder="scores" if method in ("sbp", "hem-plus") else "pointer",
+        context=method == "hem-plus",
+        end_token=method == "hem-no-h",
+        ordered=method != "hem-ratio-order",
+        features=own.features,
+    )
+
+
+class CutTask(SolvingTask):
+    def __init__(self, setting: Setting, config: Settled, architecture: Architecture) -> None:
+        super().__init__(setting)
+        self.architecture, self._config = architecture, config
+        self._instances, self._ratios, self._orders = (
+            config.batch_instances,
+            config.ratios,
+            config.orders,
+        )
+        self.group_size = self._ratios * self._orders
+        steps = math.ceil(config.solves / (self._instances * self.group_size))
+        rates = {"upper": config.upper_rate, "lower": config.lower_rate}
+        self.schedule = Schedule(steps, config.validate_every, rates)
+        self._root_only = config.reward == "bound"
+        self._referencing: dict[str, Ticket] = {}
+        self._first_rounds: LRUCache = LRUCache(_OBSERVATION_BYTES, lambda seen: seen[0].features.nbytes if seen else 1)
+
+    def policy(self, params: Params) -> Policy:
+        return self.setting.base.with_cuts(network=Network(self.architecture, params))
+
+    def initial_params(self, budget: Budget) -> Params:
+        """Fresh weights, with features scaled by the cuts that training instances offer, then any imitation."""
+        steps, training = self._config.imitation_steps, self.setting.training
+        solves = [(one, one.seed("training", draw)) for draw in range(4 if steps else 1) for one in training]
+        tickets = [
+            self._observe(*solve, bool(steps)) for solve in solves[: TEACHING_SOLVES if steps else OBSERVED_INSTANCES]
+        ]
+        observed = self.runner.gather(tickets, budget.share(0.3))
+        rounds = [seen for rollout in observed.values() for seen in rollout.observed]
+        examples = [seen.features for seen in rounds]
+        if not rounds:
+            log.warning(
+                "SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(observed)
+            )
+            examples = [np.outer([-1, 1], np.ones(input_width(self.architecture)))]
+        params = initialise(init_params, np.vstack(examples), self.architecture, self.setting.seed)
+        return imitate(params, rounds, self.architecture, steps, budget.share(0.4)) if steps else params
+
+    def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
+        chosen, rng = self.draw_instances(self.setting.training, self._instances, step)
+        references = [ticket for instance in chosen for ticket in self._reference(instance)]
+        tickets = self.submit_samples(params, chosen, rng)
+        self.track(references + tickets)
+
+        def wait(budget: Budget) -> list[Group]:
+            rollouts, size = self.runner.collect(references + tickets, budget)[len(references) :], self.group_size
+            rewards = [
+                self.rewards([one.result for one in rollouts[start:][:size]]) for start in range(0, len(rollouts), size)
+            ]
+            episodes = [Episode(one.decisions, one.rounds / max(len(one.decisions), 1)) for one in rollouts]
+            # With no upper level, all of an instance's samples are each other's baseline.
+            rows = self._ratios if self.architecture.has_upper_level else 1
+            samples = self.samples_of(tickets, episodes)
+            return [Group(own.reshape(rows, -1), samples[index * size :][:size]) for index, own in enumerate(rewards)]
+
+        return wait
+
+    def submit_samples(self, params: Params, instances: list[Instance], rng: np.random.Generator) -> list[Ticket]:
+        on_device = is_batched() and not self.architecture.sequential
+        samples = []
+        for instance in instances:
+            seed = instance.seed("training", int(rng.integers(SEEDS_PER_INSTANCE if on_device else 2**31)))
+            for upper in rng.integers(2**32, size=self._ratios).tolist():
+                samples += [
+                    (instance, seed, (upper, lower)) for lower in rng.integers(2**32, size=self._orders).tolist()
+                ]
+        drawn, policy = self._draw_on_device(params, samples) if on_device else {}, self.policy(params)
+        return [
+            self.solve(instance, policy, seed, noise=noise, replay=drawn.get(index))
+            for index, (instance, seed, noise) in enumerate(samples)
+        ]
+
+    def samples_of(self, tickets: list[Ticket], episodes: list[Episode]) -> list:
+        return episodes
+
+    def gradient(self, params: Params, groups: list[Group]) -> Params:
+        return policy_gradient(params, groups, self.architecture)
+
+    def arrays(self, groups: list[Group]) -> dict[str, np.ndarray]:
+        episodes = [episode for group in groups for episode in group.samples]
+        decisions = [decision for episode in episodes for decision in episode.decisions]
+        actions, width = [decision.action for decision in decisions], input_width(self.architecture)
+        return {
+            "episodes": np.repeat(np.arange(len(episodes)), [len(episode.decisions) for episode in episodes]),
+            "sizes": np.array([len(decision.features) for decision in decisions], int),
+            "features": np.vstack([np.zeros((0, width), np.float32), *(decision.features for decision in decisions)]),
+            "orders": np.concatenate([np.zeros(0, int), *(action.order for action in actions)]),
+            **{name: np.array([getattr(action, name) for action in actions]) for name in ("z", "taken", "stop")},
+        }
+
+    def solve(self, instance: Instance, policy: Policy, seed: int, **options: Any) -> Ticket:
+        return self.submit(instance, policy, seed, root_only=self._root_only, **options)
+
+    def validation_tickets(self, instance: Instance, policy: Policy) -> list[Ticket]:
+        return [*self._reference(instance), self.solve(instance, policy, instance.seed("validation"))]
+
+    def _draw_on_device(
+        self, params: Params, samples: list[tuple[Instance, int, tuple[int, int]]]
+    ) -> dict[int, Decision]:
+        """SCIP repeats itself for a seed, so a first round that was observed once can be decided here in a batch."""
+        unseen = {(one.digest, seed): one for one, seed, _ in samples if (one.digest, seed) not in self._first_rounds}
+        tickets = [self._observe(instance, seed, False) for (_, seed), instance in unseen.items()]
+        for key, rollout in zip(unseen, self.runner.collect(tickets), strict=True):
+            self._first_rounds[key] = rollout.observed[:1]
+        rounds: dict[int, Observation] = {
+            index: seen
+            for index, (one, seed, _) in enumerate(samples)
+            for seen in self._first_rounds.get((one.digest, seed), ())
+        }
+        states = [state_of(seen.features, seen.limit, samples[index][2]) for index, seen in rounds.items()]
+        actions = map_over(act, self.architecture, params, states)
+        return {
+            index: Decision(rounds[index].features, trimmed(one)) for index, one in zip(rounds, actions, strict=True)
+        }
+
+    def _observe(self, instance: Instance, seed: int, teach: bool) -> Ticket:
+        watch = partial(observe, architecture=self.architecture, teach=teach)
+        return self.submit(instance, self.setting.base, seed, root_only=True, observe=watch)
+
+    def _reference(self, instance: Instance) -> list[Ticket]:
+        earlier = self._referencing.get(instance.digest)
+        if instance.digest in self.runner.answers.best or (earlier is not None and not earlier.future.cancelled()):
+            return []
+        ticket = self.submit(instance, _REFERENCE, instance.seed("training"), node_limit=_REFERENCE_NODES)
+        self._referencing[instance.digest] = ticket
+        return [ticket]

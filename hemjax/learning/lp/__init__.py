@@ -1,0 +1,1 @@
+"""Learning and using the formulation and the options of an LP."""

@@ -1,0 +1,63 @@
+"""Adam on Optax, with a rate and a clipped norm for each part of a network."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from hemjax.learning.budget import Budget
+from hemjax.learning.devices import PerExample, gradient_of
+from hemjax.models.hem import Params
+
+MAX_GRADIENT_NORM = 2.0
+_FROZEN = "scaler"
+
+
+def make_optimizer(rates: Mapping[str, float]) -> optax.GradientTransformation:
+    """A top-level part of the weights with no rate stays as it is. A gradient that is not finite is skipped."""
+    levels = {
+        name: optax.chain(optax.clip_by_global_norm(MAX_GRADIENT_NORM), optax.adam(rates[name])) for name in rates
+    }
+    by_level = optax.multi_transform(
+        {**levels, _FROZEN: optax.set_to_zero()},
+        lambda params: {name: name if name in rates else _FROZEN for name in params},
+    )
+    return optax.apply_if_finite(by_level, max_consecutive_errors=2**30)
+
+
+def update(
+    optimizer: optax.GradientTransformation, params: Params, state: optax.OptState, gradient: Params, share: float = 1.0
+) -> tuple[Params, optax.OptState]:
+    """One step, at `share` of the rates."""
+    updates, state = optimizer.update(gradient, state, params)
+    return optax.apply_updates(params, jax.tree.map(lambda change: share * change, updates)), state
+
+
+def initialise(init_params: Callable[..., Params], examples: np.ndarray, architecture: Hashable, seed: int) -> Params:
+    key = jax.random.key(seed, impl="unsafe_rbg")  # XLA's own generator compiles many times faster than the default.
+    return jax.device_get(jax.jit(partial(init_params, architecture=architecture))(key, examples))
+
+
+def fit(
+    loss: PerExample,
+    architecture: Hashable,
+    params: Params,
+    draw_batch: Callable[[np.random.Generator], list[Any]],
+    *,
+    rates: Mapping[str, float],
+    steps: int,
+    budget: Budget,
+) -> Params:
+    """Supervised learning. The rates fall to zero as the steps or the budget run out."""
+    optimizer, rng, seconds = make_optimizer(rates), np.random.default_rng(0), budget.left
+    state, take_step = jax.jit(optimizer.init)(params), jax.jit(partial(update, optimizer))
+    for step in range(steps):
+        if not budget.left:
+            break
+        left = min(1 - step / steps, budget.left / seconds if np.isfinite(seconds) else 1)
+        gradient = gradient_of(loss, architecture, params, draw_batch(rng))
+        params, state = jax.block_until_ready(take_step(params, state, gradient, min(2 * left, 1.0)))
+    return jax.device_get(params)

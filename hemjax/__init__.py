@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from hemjax import losses, models
     from hemjax.data.cuts import CutRound, Selection
     from hemjax.data.errors import InputError
+    from hemjax.data.generators.builder import Builder
     from hemjax.data.layout import Layout
     from hemjax.data.problem import Problem
     from hemjax.data.result import Result
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
     from hemjax.learning.policy import Policy
     from hemjax.learning.policy_file import load, save
     from hemjax.learning.solving import solve
+    from hemjax.solvers.parameters import PROTOCOLS
 
 __all__ = [
+    "PROTOCOLS",
     "Arm",
+    "Builder",
     "CutRound",
     "InputError",
     "Layout",
@@ -48,6 +52,8 @@ __all__ = [
 _HOMES = {
     "data.cuts": ("CutRound", "Selection"),
     "data.errors": ("InputError",),
+    "data.generators.builder": ("Builder",),
+    "solvers.parameters": ("PROTOCOLS",),
     "data.layout": ("Layout",),
     "data.problem": ("Problem",),
     "data.result": ("Result",),

@@ -1,55 +1,137 @@
-"""Compare a folder's answers under the portfolio, random settings, random cuts and the shipped policies."""
+"""Compare a folder's answers under random, untrained and shipped policies with stock's and with published optima."""
 
+import math
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tyro
 
 import hemjax
+from hemjax import Arm, Policy, Result
+from hemjax.data.graph import NODE_FEATURES
+from hemjax.data.orders import shuffled
 from hemjax.data.rules import random_cuts
-from hemjax.learning.comparison import Arm, compare
-from hemjax.learning.instances import scan
-from hemjax.learning.policy import Kind, Policy
+from hemjax.learning.comparison import compare
+from hemjax.learning.cuts.observation import input_width
+from hemjax.learning.instances import Instance, scan
+from hemjax.learning.lp.auto import START
+from hemjax.learning.optimizer import initialise
+from hemjax.learning.policy import Kind, Network
 from hemjax.learning.policy_file import SHIPPED
 from hemjax.learning.pool import Pool
 from hemjax.learning.runner import Runner
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import KNOBS, settings_of
+from hemjax.models import Architecture, formulation, init_params
 from hemjax.solvers.answers import differ
+from hemjax.solvers.lp_options import LP_OPTIONS
 from hemjax.solvers.parameters import PROTOCOLS, Settings
 
+GUROBI_LIMIT = 2000  # rows and columns, under the licence that comes with gurobipy
+RNG = np.random.default_rng(0)
 
-def random_settings(rng: np.random.Generator) -> Settings:
-    return settings_of({name: rng.choice(list(knob.options)) for name, knob in KNOBS.items() if rng.random() < 0.5})
+
+def random_settings() -> Settings:
+    return settings_of({name: RNG.choice(list(knob.options)) for name, knob in KNOBS.items() if RNG.random() < 0.5})
 
 
-def arms(draws: int) -> list[Arm]:
-    rng = np.random.default_rng(0)
+def untrained(init: Any, architecture: Any, features: int) -> Network:
+    return Network(architecture, initialise(init, RNG.normal(size=(99, features)), architecture, 0))
+
+
+def shipped(solver: str) -> list[Arm]:
+    policies = {path.stem: hemjax.load(path) for path in sorted(SHIPPED.glob("*.safetensors"))}
+    return [Arm(name, policy) for name, policy in policies.items() if policy.solver == solver]
+
+
+def milp_arms(draws: int) -> list[Arm]:
+    small = Architecture(width=8, attention="dot", encoder="set", sequential=True, decoder="scores")
     return [
         *(Arm(name, Policy.of(settings_of(candidate))) for name, candidate in PORTFOLIO.items()),
-        *(Arm(path.stem, Policy.of(hemjax.load(path).kinds[0].settings)) for path in SHIPPED.glob("*.safetensors")),
+        *shipped("scip"),
+        Arm("untrained selector", Policy(network=untrained(init_params, small, input_width(small)))),
         *(Arm(f"random cuts, {name}", Policy.of(settings, rule=random_cuts)) for name, settings in PROTOCOLS.items()),
-        *(Arm(f"random {draw}", Policy.of(random_settings(rng))) for draw in range(draws)),
-        *(Arm(f"handed over {draw}", Policy((Kind(random_settings(rng), None, 0.01, 0.01),))) for draw in range(draws)),
+        *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
     ]
 
 
-def main(folder: Path, /, time_limit: float = 1, draws: int = 8) -> None:
-    """Exits with status 1 if an answer is wrong, or differs from stock SCIP's."""
+def lp_arms(backends: list) -> list[Arm]:
+    arms = [Arm("stock", solver="highs"), *shipped("highs")]
+    for backend in backends:
+        options = {
+            name: values[RNG.integers(len(values))]
+            for name, values in LP_OPTIONS[backend].items()
+            if RNG.random() < 0.5
+        }
+        arms += [Arm(f"{backend}, shuffled", Policy(solver=backend, arranger=shuffled))]
+        arms += [Arm(f"{backend}, shuffled, {options}", Policy.of(options, solver=backend, arranger=shuffled))]
+    return arms
+
+
+def published(folder: Path) -> dict[str, float]:
+    """Proven optima from any .solu file, by instance name."""
+    lines = [line.split() for path in folder.rglob("*.solu") for line in path.read_text().splitlines()]
+    return {line[1]: float(line[2]) for line in lines if line[:1] == ["=opt="]}
+
+
+def finding(result: Result, stock: Result, optimum: float | None) -> str | None:
+    if result.fault:
+        return result.fault
+    if differ(stock, result):
+        return f"{result.status} {result.objective}, where stock gives {stock.status} {stock.objective}"
+    # Published values are rounded.
+    if (
+        optimum is not None
+        and result.solved
+        and not math.isclose(result.objective or 0, optimum, rel_tol=1e-5, abs_tol=1e-5)
+    ):
+        return f"{result.status} {result.objective}, where the published optimum is {optimum}"
+    return None
+
+
+def fits_gurobi(instance: Instance) -> bool:
+    problem = hemjax.read_problem(instance.path)
+    return (
+        max(len(problem.cost), len(problem.row_lower) + np.sum(np.isfinite(problem.row_upper - problem.row_lower)))
+        <= GUROBI_LIMIT
+    )
+
+
+def main(folder: Path, /, time_limit: float = 1, draws: int = 4, most: int | None = None, starts: bool = False) -> None:
+    """Exits with status 1 on any finding. The safety net is off, but for the runs that force it to step in.
+
+    Args:
+        folder: MILPs run on SCIP, and LPs in random orders on all four LP solvers.
+        time_limit: Seconds per solve.
+        draws: How many random settings to try on each MILP.
+        most: Check only this many instances.
+        starts: Also start each LP from an untrained network's basis, which compiles for each size.
+    """
+    optima, findings, verdicts = published(folder), [], 0
     with Pool() as pool:
-        runner = Runner(pool)
-        comparison = compare(
-            runner, arms(draws), scan(folder, pool), purpose="test", seeds=1, time_limit=time_limit, store=None
-        )
-    findings = [
-        f"{result.file}, {arm}: {result.fault or f'{result.objective}, where stock gives {stock.objective}'}"
-        for arm in comparison.results
-        for stock, result in zip(comparison.flat("stock"), comparison.flat(arm), strict=True)
-        if result.fault or differ(stock, result)
-    ]
-    solved = sum(map(comparison.solved, comparison.results))
-    print(*findings, f"{runner.solves} solves, {solved} with a verdict, {len(findings)} finding(s)", sep="\n")
+        runner, instances = Runner(pool), scan(folder, pool)[:most]
+        milps, lps = ([one for one in instances if one.is_lp == kind] for kind in (False, True))
+        hasty = [Arm(f"handed over {draw}", Policy((Kind(random_settings(), None, 0.01, 0.01),))) for draw in range(2)]
+        jobs = [(milps, milp_arms(draws), False), (milps, [Arm("stock"), *hasty], True)] if milps else []
+        jobs += [
+            (lps, lp_arms(["highs", "soplex", "clp"]), False),
+            (list(filter(fits_gurobi, lps)), lp_arms(["gurobi"]), False),
+        ]
+        if starts:
+            network = untrained(formulation.init_params, START, len(NODE_FEATURES))
+            jobs += [(lps, [*lp_arms([]), Arm("untrained start", Policy(solver="highs", formulation=network))], False)]
+        for chosen, arms, net in jobs:
+            ran = compare(
+                runner, arms, chosen, purpose="test", seeds=1, time_limit=time_limit, store=None, safety_net=net
+            )
+            verdicts += sum(map(ran.solved, ran.results))
+            for arm in ran.results:
+                for one, stock, result in zip(ran.instances, ran.flat("stock"), ran.flat(arm), strict=True):
+                    if cause := finding(result, stock, optima.get(Path(one.name).name.split(".mps")[0])):
+                        findings.append(f"{one.name}, {arm}: {cause}")
+    print(*findings, f"{runner.solves} solves, {verdicts} with a verdict, {len(findings)} finding(s)", sep="\n")
     sys.exit(bool(findings))
 
 

@@ -40,11 +40,12 @@ def facility(rng: np.random.Generator, *, customers: int = 60, sites: int = 40, 
     )
 
 
-def prepare(family: str, out: Path) -> tuple[Path, Path]:
+def prepare(family: str, out: Path, count: int = TRAINING_INSTANCES) -> tuple[Path, Path]:
     """`family` names a generator, or a folder of which 30 evenly spaced files become the test set."""
     training, test = out / "training", out / "test"
-    if generator := {**GENERATORS, "facility": facility}.get(family):
-        hemjax.generate(generator, training, count=TRAINING_INSTANCES, seed=TRAINING_SEED)
+    if family in GENERATORS or family == "facility":
+        generator = facility if family == "facility" else family
+        hemjax.generate(generator, training, count=count, seed=TRAINING_SEED)
         hemjax.generate(generator, test, count=TEST_INSTANCES, seed=TEST_SEED)
         return training, test
     files = sorted(Path(family).iterdir())

@@ -8,10 +8,11 @@ import optuna
 from pyscipopt import SCIP_PARAMSETTING, Model
 
 from hemjax.learning.instances import scan, split
+from hemjax.learning.job import Job
 from hemjax.learning.policy import Policy
 from hemjax.learning.pool import Pool
 from hemjax.learning.rewards import measured
-from hemjax.learning.rollout import Job, run_job
+from hemjax.learning.rollout import run_job
 from hemjax.solvers.parameters import Settings, Value
 
 INSTANCES = 6

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 import hemjax
+from hemjax.data.generators import item_placement
+from hemjax.learning.cuts.observation import input_width
 from hemjax.learning.pool import Pool
 from hemjax.learning.worker import use_compilation_cache
 
@@ -36,6 +38,19 @@ def graph(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def placements(tmp_path_factory):
+    """Small item-placement instances, whose relaxations are sensitive to order."""
+    folder = tmp_path_factory.mktemp("placements")
+    hemjax.generate("item-placement", folder, count=30, seed=1, items=63, bins=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def placement():
+    return item_placement(np.random.default_rng(0)).relaxed()
+
+
+@pytest.fixture(scope="session")
 def pool():
     with Pool(2) as workers:
         yield workers
@@ -50,7 +65,7 @@ def network():
 
     def make(**options):
         architecture = hemjax.models.Architecture(**{"width": 8, **options})
-        examples = np.random.default_rng(0).normal(size=(50, 17 if architecture.sequential else 13))
+        examples = np.random.default_rng(0).normal(size=(50, input_width(architecture)))
         init = jax.jit(hemjax.models.init_params, static_argnames="architecture")
         key = jax.random.key(0, impl="unsafe_rbg")
         return Network(architecture, jax.device_get(init(key, examples, architecture=architecture)))

@@ -28,17 +28,21 @@ CONTEXT_FEATURES = (
     "fractional_efficacy",
     "crowding",
     "likeness",
+    "closest_better",
+    "twins",
+    "efficacy_among_twins",
     "projection",
     "projection_rank",
 )
 _SEPARATOR = re.compile("|".join(f"({prefixes})" for prefixes in SEPARATORS.values()))
 _PROJECTION_STEPS = 40
+_MOST_RIVALS = 1024
+_TWIN = 0.7  # cosine
 _TINY = 1e-9
 
 
 def context_features(cuts: CutRound) -> np.ndarray:
-    """[cuts, 19], named by CONTEXT_FEATURES."""
-    assert cuts.view is not None
+    """[cuts, 22], named by CONTEXT_FEATURES."""
     efficacy, rows = cuts.feature("efficacy"), cuts.view.rows
     separators = np.array([match.lastindex if (match := _SEPARATOR.match(name)) else 0 for name in cuts.view.names()])
     normals = cuts.view.fractional_normals()  # [cuts, fractional columns], from cuts of unit norm
@@ -56,10 +60,20 @@ def context_features(cuts: CutRound) -> np.ndarray:
         distances / np.maximum(np.median(distances), _TINY),
         support @ support.mean(axis=0, dtype=np.float32) / np.maximum(support.sum(axis=1), 1),
         normals @ normals.mean(axis=0),
+        *_rivalry(normals, efficacy),
         multipliers / max(multipliers.mean(), _TINY),
         _ranks(multipliers * distances),
     ]
     return np.column_stack(columns).astype(np.float32)
+
+
+def _rivalry(normals: np.ndarray, efficacy: np.ndarray) -> list[np.ndarray]:
+    """The largest cosine with a more efficacious cut, how many cuts point the same way, and how the cut does among them."""
+    rivals = np.argsort(-efficacy)[:_MOST_RIVALS]
+    cosines = normals @ normals[rivals].T
+    twins = cosines > _TWIN
+    best_twin = np.maximum(np.max(twins * efficacy[rivals], axis=1), np.maximum(efficacy, _TINY))
+    return [np.max(cosines * (efficacy[rivals] > efficacy[:, None]), axis=1), twins.sum(axis=1), efficacy / best_twin]
 
 
 def _projection(normals: np.ndarray, distances: np.ndarray) -> np.ndarray:

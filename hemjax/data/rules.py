@@ -32,7 +32,6 @@ def shuffled_best_cuts(
 
 def look_ahead_cuts(cuts: CutRound, rng: np.random.Generator, *, ratio: float = 0.2) -> Selection:
     """The cuts with the largest duals once all are added. It costs an LP solve, and is the teacher for imitation."""
-    assert cuts.view is not None
     return _top(cuts.view.look_ahead() + 1e-12 * cuts.feature("efficacy"), ratio, cuts.limit)
 
 

@@ -10,6 +10,7 @@ from itertools import takewhile
 import tyro
 
 from hemjax.data.errors import InputError
+from hemjax.interface import interrupts
 from hemjax.interface.commands import Demo, Evaluate, Generate, Reorder, Repeat, Solve, Sweep, Train, Variability
 from hemjax.interface.messages import complain
 from hemjax.learning.worker import use_compilation_cache
@@ -20,6 +21,10 @@ Command = Demo | Generate | Train | Evaluate | Solve | Reorder | Variability | S
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle BLAS threads spin, which would count as solve time.
     use_compilation_cache()
+    if sys.argv[1:2] == ["solve"]:
+        interrupts.end_at_once()
+    else:
+        interrupts.end_after_grace()
     sys.exit(run(sys.argv[1:]))
 
 
@@ -28,13 +33,15 @@ def run(arguments: list[str]) -> int:
         return _parse(arguments).run()
     except InputError as error:
         return complain(error)
+    except MemoryError as error:
+        return complain(f"out of memory: {error}")
     except BrokenPipeError:
         return 141
     except OSError as error:
         return complain(f"{error.filename}: {error.strerror}" if error.filename else error)
     except KeyboardInterrupt:
         complain("interrupted; training and evaluation resume when you repeat the command")
-        return 130
+        return interrupts.STATUS
 
 
 def _parse(arguments: list[str]) -> Command:

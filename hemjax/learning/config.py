@@ -36,9 +36,9 @@ DEFAULTS: dict[Method, dict[str, Any]] = {
         "width": 32,
         "attention": "dot",
         "encoder": "set",
-        "imitation_steps": 400,
+        "imitation_steps": 800,
         "upper_rate": 1e-2,
-        "lower_rate": 3e-4,
+        "lower_rate": 1e-3,
     },
     "sbp": _HEM | {"ratio": 0.2, "width": 32, "lower_rate": 0.02},
     "reorder": _SHARED
@@ -81,7 +81,7 @@ class MethodConfig:
     ratios: int | None = None
     """Cuts: ratios drawn per instance. (2)"""
     imitation_steps: int | None = None
-    """Cuts: steps of imitating the look-ahead teacher, before any reward. (0; hem-plus: 400)"""
+    """Cuts: steps of imitating the look-ahead teacher, before any reward. (0; hem-plus: 800)"""
     axes: Literal["columns", "rows", "both"] | None = None
     """reorder: what to reorder. (both)"""
     split: Literal["blocks", "names", "file", "structure", "hypergraph", "single"] | None = None

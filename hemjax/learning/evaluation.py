@@ -91,12 +91,14 @@ def evaluate(
     """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateConfig`'s fields."""
     config, policy = EvaluateConfig(**options), load(policy)
     model_files(Path(instances))
+    solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in rivals or ())}
+    linear = policy.reformulates or not solvers <= {None, "scip"}
     if policy.training.get("config", {}).get("relax") and not config.relax:
         log.info("The policy was trained on relaxations, so integrality is dropped here too.")
         config = replace(config, relax=True)
     trained_limit = policy.training.get("config", {}).get("time_limit", 0)
     with nullcontext() if out is None else locked(Path(out)), open_workers(config.workers, config.scheduler) as pool:
-        chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax), policy)
+        chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax, linear=linear), policy)
         runner = Runner(pool, relax=config.relax, backend=_backend(Path(instances), config, policy, are_lps(chosen)))
         beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
         arms = [Arm("stock"), *beside, *(rivals or []), Arm("policy", policy)]

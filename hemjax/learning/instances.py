@@ -14,7 +14,7 @@ from hemjax.learning.budget import UNLIMITED, Budget
 from hemjax.learning.pool import LOSSES, Workers, describe_loss
 from hemjax.solvers.model_text import digest, model_format, model_text
 from hemjax.solvers.reading import open_model
-from hemjax.solvers.traits import is_lp, model_traits
+from hemjax.solvers.traits import is_lp, model_traits, special_constructs
 
 Purpose = Literal["training", "validation", "test"]
 _SEEDS_PER_PURPOSE = 2**20
@@ -32,6 +32,7 @@ class Instance:
     digest: str
     traits: list[float]
     is_lp: bool = False
+    constructs: str = ""  # those that only SCIP itself takes
 
     def seed(self, purpose: Purpose, draw: int = 0) -> int:
         """A solver seed. Each purpose has a range of its own, so a test never meets a seed that training used."""
@@ -59,8 +60,13 @@ def model_files(folder: Path) -> list[Path]:
     return files
 
 
-def scan(folder: Path, pool: Workers, *, relax: bool = False, budget: Budget = UNLIMITED) -> list[Instance]:
-    """The folder's distinct, readable models: all of them, or a random part if the budget ends first."""
+def scan(
+    folder: Path, pool: Workers, *, relax: bool = False, linear: bool = False, budget: Budget = UNLIMITED
+) -> list[Instance]:
+    """The folder's distinct, readable models: all of them, or a random part if the budget ends first.
+
+    `linear` says that the solver or the method takes linear rows only.
+    """
     files = model_files(folder)
     order = np.random.default_rng(0).permutation(len(files))
     found: dict[str, Instance] = {}
@@ -75,6 +81,10 @@ def scan(folder: Path, pool: Workers, *, relax: bool = False, budget: Budget = U
         for path, future in [(path, pool.submit(inspect_file, folder, path, relax, file=path)) for path in batch]:
             try:
                 instance = replace(future.result(), path=os.fspath(path.absolute()))
+                require(
+                    not (linear and instance.constructs),
+                    f"{path}: only SCIP itself takes its {instance.constructs} constraints",
+                )
             except InputError as error:
                 unreadable.append(str(error))
             except LOSSES as error:
@@ -106,5 +116,10 @@ def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None
     text = model_text(copy or path)
     with open_model(path, relax=relax, text=text) as model:
         return Instance(
-            path.relative_to(folder).as_posix(), os.fspath(path), digest(text), model_traits(model), is_lp(model)
+            path.relative_to(folder).as_posix(),
+            os.fspath(path),
+            digest(text),
+            model_traits(model),
+            is_lp(model),
+            special_constructs(model),
         )

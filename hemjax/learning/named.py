@@ -17,7 +17,7 @@ def setting_of(run: Run, base: Policy, validation_instances: int) -> Setting:
 
 
 def announce_device(run: Run) -> None:
-    run.report("device", f"The learner runs on {describe_devices()}.")
+    run.report("device", f"The learner runs on {describe_devices()}.", devices=describe_devices())
 
 
 def train_named(run: Run, task: SolvingTask, budget: Budget) -> tuple[Policy, str]:

@@ -22,7 +22,7 @@ from hemjax.models.hem import Params
 
 _FIRST_VALIDATION_SHARE = 0.15
 _SAVING_SECONDS = 1.0  # Steps on small LPs are quicker than a checkpoint.
-_FIRST_STEP_SECONDS = 4.0  # a guess, mostly for compiling
+_FIRST_STEP_SECONDS = 2.0  # a guess
 
 
 @dataclass
@@ -80,19 +80,21 @@ class Trainer:
         steps, progress = self._task.schedule.steps, state.progress
         if progress.step >= steps:
             return
-        learning_seconds = _FIRST_STEP_SECONDS
+        learning_seconds, first = _FIRST_STEP_SECONDS, progress.step + 1
+        unknown_validation = _FIRST_VALIDATION_SHARE * budget.left if math.isfinite(budget.left) else 0
         upcoming = self._task.launch(state.sampling, progress.step)
         while progress.step < steps:
             current = upcoming
             if progress.step + 1 < steps:
                 upcoming = self._task.launch(state.params, progress.step + 1)
             # A batch is of use only if there is time to learn from it, and to validate the result.
-            closing = budget.minus(learning_seconds + 1.3 * progress.validation_seconds)
+            closing = budget.minus(learning_seconds + (1.3 * progress.validation_seconds or unknown_validation))
             if not closing.left:
                 return
             groups, started = current(closing), time.monotonic()
             self._step(state, groups)
-            learning_seconds = time.monotonic() - started
+            if progress.step > first:  # The first step's time is mostly compiling.
+                learning_seconds = time.monotonic() - started
             if progress.step % self._task.schedule.validate_every == 0:
                 self._validate(state, budget)
             elif not self._next_save.left:

@@ -175,9 +175,12 @@ def _settle_split(instances: Path, folder: Path, config: TrainConfig, pool: Work
     path = folder / "split.json"
     if path.exists():
         return read_split(folder)
+    linear = config.method == "reorder" or config.solver not in (None, "scip")
     seed = config.seed if config.split_seed is None else config.split_seed
     try:
-        parts = split(scan(instances, pool, relax=config.relax, budget=budget.share(_READING_SHARE)), seed)
+        parts = split(
+            scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE)), seed
+        )
     except InputError:
         (folder / "config.json").unlink()  # Nothing has run, so the next attempt is free to differ.
         raise

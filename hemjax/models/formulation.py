@@ -29,7 +29,7 @@ class Clusters(NamedTuple):
     counts: Tensor  # [2] clusters on each side
 
 
-def init_params(key: Array, examples: Array, *, architecture: GraphArchitecture) -> Params:
+def init_params(key: Array, examples: Tensor, *, architecture: GraphArchitecture) -> Params:
     """Fresh weights, with features standardised by their spread over `examples` [nodes, features]."""
     keys = jax.random.split(key, 4)
     params: Params = {"scaler": fit_scaler(examples)}

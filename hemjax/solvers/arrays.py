@@ -1,20 +1,23 @@
 """A model that SCIP has read, as arrays."""
 
+from functools import partial
+
 import numpy as np
 from pyscipopt import Model
+from pyscipopt.scip import Row
 from scipy import sparse
 
 from hemjax.data.errors import require
 from hemjax.data.problem import Problem
-
-_CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
+from hemjax.data.solution import BASIC, BASIS_STATES, FREE, Basis
+from hemjax.solvers.traits import special_constructs
 
 
 def as_problem(model: Model, user: str) -> Problem:
     """Columns and rows in the file's order. `user` names who needs the arrays, should the model not fit them."""
     columns, rows = sorted(model.getVars(), key=lambda column: column.getIndex()), model.getConss()
-    others = sorted({_CONSTRUCTS.get(kind, kind) for kind in {row.getConshdlrName() for row in rows} - {"linear"}})
-    require(not others, f"{user} cannot take its {' and '.join(others)} constraints; only SCIP itself can")
+    others = special_constructs(model)
+    require(not others, f"{user} cannot take its {others} constraints; only SCIP itself can")
     indices = np.fromiter((column.getIndex() for row in rows for column in model.getConsVars(row)), np.int32)
     indices = np.searchsorted([column.getIndex() for column in columns], indices).astype(np.int32)
     values = np.fromiter((value for row in rows for value in model.getConsVals(row)), float)
@@ -22,11 +25,7 @@ def as_problem(model: Model, user: str) -> Problem:
     matrix = sparse.csr_array((values, indices, starts), shape=(len(rows), len(columns)))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-
-    def bounds(values: list[float]) -> np.ndarray:
-        array = np.array(values, dtype=float)
-        return np.where(np.abs(array) >= model.infinity(), np.copysign(np.inf, array), array)
-
+    bounds = partial(_bounds, model)
     return Problem(
         cost=np.array([column.getObj() for column in columns]),
         matrix=matrix,
@@ -40,3 +39,33 @@ def as_problem(model: Model, user: str) -> Problem:
         column_names=[column.name for column in columns],
         row_names=[row.name for row in rows],
     )
+
+
+def current_lp(model: Model, cuts: list[Row]) -> tuple[Problem, Basis]:
+    """The LP of the node being solved with `cuts` as its last rows, and the basis that SCIP has without them."""
+    columns, own_rows = model.getLPColsData(), model.getLPRowsData()
+    rows = [*own_rows, *cuts]
+    indices = np.fromiter((column.getLPPos() for row in rows for column in row.getCols()), np.int32)
+    values = np.fromiter((value for row in rows for value in row.getVals()), float)
+    starts = np.cumsum([0, *(row.getNNonz() for row in rows)], dtype=np.int32)
+    constants = np.array([row.getConstant() for row in rows])
+    # A column that is outside the LP has the position -1, and stands at 0.
+    matrix = sparse.csr_array((values * (indices >= 0), indices.clip(0), starts), shape=(len(rows), len(columns)))
+    matrix.sum_duplicates()
+    problem = Problem(
+        cost=np.array([column.getObjCoeff() for column in columns]),
+        matrix=matrix,
+        row_lower=_bounds(model, [row.getLhs() for row in rows]) - constants,
+        row_upper=_bounds(model, [row.getRhs() for row in rows]) - constants,
+        lower=_bounds(model, [column.getLb() for column in columns]),
+        upper=_bounds(model, [column.getUb() for column in columns]),
+        is_integer=np.zeros(len(columns), bool),
+    )
+    numbers = {name: number for number, name in enumerate(BASIS_STATES)} | {"zero": FREE}
+    column_states, row_states = ([numbers[one.getBasisStatus()] for one in side] for side in (columns, own_rows))
+    return problem, Basis(np.array(column_states), np.array(row_states + [BASIC] * len(cuts)))
+
+
+def _bounds(model: Model, values: list[float]) -> np.ndarray:
+    array = np.array(values, dtype=float)
+    return np.where(np.abs(array) >= model.infinity(), np.copysign(np.inf, array), array)

@@ -4,10 +4,11 @@ import struct
 from functools import cached_property
 
 import numpy as np
-from pyscipopt import SCIP_LPSOLSTAT, Model
+from pyscipopt import Model
 from pyscipopt.scip import Row
 
 from hemjax.data.cuts import CutRows
+from hemjax.solvers.backends import NoVerdict, Request, solve_problem
 
 MOST_ENTRIES = 100_000  # for which the columns are looked up, at 0.4 microseconds each
 
@@ -57,14 +58,13 @@ class ScipCuts:
         return normals
 
     def look_ahead(self) -> np.ndarray:
-        model = self._model
-        model.startDive()
+        """HiGHS solves a copy of the LP, since a dive from inside the selector can crash SCIP."""
+        from hemjax.solvers.arrays import current_lp  # SciPy would slow every solve's start.
+
+        problem, start = current_lp(self._model, self._cuts)
         try:
-            for cut in self._cuts:
-                model.addRowDive(cut)
-            failed, _ = model.solveDiveLP()
-            if failed or model.getLPSolstat() not in (SCIP_LPSOLSTAT.OPTIMAL, SCIP_LPSOLSTAT.OBJLIMIT):
-                return np.zeros(len(self._cuts))
-            return np.array([abs(cut.getDualsol()) * cut.getNorm() for cut in self._cuts])
-        finally:
-            model.endDive()
+            duals = solve_problem("highs", problem, Request(start=start)).duals
+        except NoVerdict:
+            duals = None
+        norms = np.array([cut.getNorm() for cut in self._cuts])
+        return 0 * norms if duals is None else np.abs(duals[-len(norms) :]) * norms

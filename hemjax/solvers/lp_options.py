@@ -13,7 +13,7 @@ LP_OPTIONS: dict[Backend, dict[str, tuple[Value, ...]]] = {
         "simplex_scale_strategy": (0, 4),
         "dual_simplex_cost_perturbation_multiplier": (0.0, 10.0),
         "simplex_price_strategy": (1,),
-        "simplex_primal_edge_weight_strategy": (0, 2),
+        "simplex_primal_edge_weight_strategy": (0,),  # With steepest edge, HiGHS prints whatever its log level.
         "simplex_dualize_strategy": (1,),
         "ipx_dualize_strategy": (0, 1),
     },

@@ -8,8 +8,10 @@ import zlib
 from pathlib import Path
 
 from hemjax.data.errors import InputError, require
+from hemjax.data.sizes import MAX_NONZEROS
 
 MAX_BYTES = 2**31
+_KEPT_BYTES = 2**27
 FORMATS = ("mps", "lp")
 
 _LP_SENSE = re.compile(rb"(?:\s+|\\[^\n]*)*+(min|max)(?:imi[sz]e|imum)?(?![\w.])", re.IGNORECASE)
@@ -47,17 +49,23 @@ def require_small(path: Path, size: int | None = None) -> None:
 
 
 def _unpack(path: Path) -> bytes:
+    """A large file is first only measured, so that refusing it takes little memory."""
     require_small(path)
-    chunks, size = [], 0
+    chunks, size, entries = [], 0, 0
+    marks = b"\n" if model_format(path) == "mps" else b"+-"
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             while chunk := stream.read(2**24):
-                size += len(chunk)
+                size, entries = size + len(chunk), entries + sum(map(chunk.count, marks))
                 require_small(path, size)
-                chunks.append(chunk)
+                require(entries <= MAX_NONZEROS, f"{path}: the model is past the limit of {MAX_NONZEROS:,} entries")
+                chunks += [chunk] * (size <= _KEPT_BYTES)
+            if size <= _KEPT_BYTES:
+                return b"".join(chunks)
+            stream.seek(0)
+            return stream.read()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot read the file: {error}") from None
-    return b"".join(chunks)
 
 
 def _tidy_lp(path: Path, text: bytes) -> bytes:

@@ -40,6 +40,8 @@ def _read(model: Model, path: Path, text: bytes) -> None:
         with _messages_to(messages, model):
             try:
                 model.readProblem(str(tidy))
+            except MemoryError:
+                raise MemoryError(f"{path}: SCIP could not hold the model") from None
             except Exception as error:  # PySCIPOpt raises a bare Exception for several of SCIP's return codes.
                 failure = str(error)
         said = messages.read_text(errors="replace")

@@ -6,6 +6,7 @@ from pyscipopt import Model
 from hemjax.data.likeness import sample_of, traits_of
 
 _COEFFICIENTS = 5000
+_CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
 
 
 def model_traits(model: Model) -> list[float]:
@@ -28,3 +29,9 @@ def model_traits(model: Model) -> list[float]:
 
 def is_lp(model: Model) -> bool:
     return model.getNContVars() == model.getNVars() and all(row.isLinear() for row in model.getConss())
+
+
+def special_constructs(model: Model) -> str:
+    """The kinds of constraint besides linear rows, as a phrase."""
+    kinds = {row.getConshdlrName() for row in model.getConss()} - {"linear"}
+    return " and ".join(sorted({_CONSTRUCTS.get(kind, kind) for kind in kinds}))

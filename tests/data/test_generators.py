@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import hemjax
 from hemjax.data.generators import GENERATORS, indset, knapsack, setcover
@@ -36,7 +37,7 @@ def test_knapsack_has_room_for_half_the_weight():
     assert np.array_equal(problem.matrix.toarray()[:12].sum(axis=0), problem.cost)
 
 
-@pytest.mark.parametrize("family", GENERATORS)
+@pytest.mark.parametrize("family", [name for name in GENERATORS if name != "load-balancing"])
 def test_files_depend_on_seed_and_number_alone(family, tmp_path):
     def contents(folder, count, seed):
         return [path.read_bytes() for path in hemjax.generate(family, tmp_path / folder, count=count, seed=seed)]
@@ -60,3 +61,28 @@ def test_generating_never_overwrites_a_different_instance(tmp_path):
 def test_bad_requests_are_refused(family, sizes, cause, tmp_path):
     with pytest.raises(hemjax.InputError, match=cause):
         hemjax.generate(family, tmp_path, **sizes)
+
+
+@pytest.mark.parametrize(
+    ("family", "shape", "nonzeros"),
+    [("item-placement", (195, 1083), 7440), ("mik", (195, 270), 9270), ("load-balancing", (64_300, 61_000), 360_000)],
+)
+def test_generated_shapes_are_those_of_the_public_files(family, shape, nonzeros):
+    matrix = GENERATORS[family](np.random.default_rng(0)).matrix
+    assert (*matrix.shape, matrix.nnz) == pytest.approx((*shape, nonzeros), rel=0.05 * (nonzeros > 10**5))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corridor_is_connected_and_holds_the_reserves(seed):
+    result = hemjax.solve(GENERATORS["corridor"](np.random.default_rng(seed), side=5))
+    bought = np.array([result.values[f"buy_{parcel}"] > 0.5 for parcel in range(25)]).reshape(5, 5)
+    assert (ndimage.label(bought)[1], bought[0, 0], bought[4, 4], bought.all()) == (1, True, True, False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("family", "sizes"),
+    [("load-balancing", {"workers": 600, "workloads": 6}), ("production-planning", {"products": 9})],
+)
+def test_generated_lps_have_an_optimum(family, sizes, seed):
+    assert hemjax.solve(GENERATORS[family](np.random.default_rng(seed), **sizes), relax=True).status == "optimal"

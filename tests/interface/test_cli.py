@@ -1,8 +1,11 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 from pyscipopt import Model
 
@@ -77,3 +80,19 @@ def test_the_demo_ends_with_held_out_results(command, tmp_path):
     assert "4 held-out instance(s)" in done.stdout
     summary = json.loads(command("evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--json").stdout)
     assert (summary["instances"], summary["faults"]) == (4, [])
+
+
+def test_ctrl_c_ends_a_solve_that_highs_would_not_give_back(command, tmp_path):
+    [path] = hemjax.generate("indset", tmp_path, count=1, nodes=2000, affinity=12)
+    process = command("solve", path, "--solver", "highs", wait=False)
+    while sum(psutil.Process(process.pid).cpu_times()[:2]) < 2:
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=30) == ("", "")
+    assert process.returncode == -signal.SIGINT
+
+
+def test_a_missing_extra_gives_its_install_command(cases, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "gurobipy", None)
+    assert run(["solve", str(cases / "02_ranges_pure_lp.mps"), "--solver", "gurobi"]) == 2
+    assert "pip install 'hemjax[gurobi]'" in capsys.readouterr().err

@@ -6,9 +6,8 @@ from pyscipopt import Model, quicksum
 import hemjax
 from hemjax import Policy
 from hemjax.data.likeness import envelope_of, find_kinds
-from hemjax.learning.attachment import OVERDUE, UNLIKE
 from hemjax.learning.instances import scan
-from hemjax.learning.policy import Kind
+from hemjax.learning.policy import OVERDUE, UNLIKE, Kind
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import KNOBS, settings_of
 from hemjax.solvers.parameters import is_allowed

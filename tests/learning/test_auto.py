@@ -6,9 +6,10 @@ from pyscipopt import Model
 
 import hemjax
 from hemjax import Arm, Policy
-from hemjax.learning import auto, cuts_level
+from hemjax.learning import auto
 from hemjax.learning.budget import UNLIMITED, Budget
 from hemjax.learning.config import TrainConfig
+from hemjax.learning.cuts import level as cuts_level
 from hemjax.learning.gate import Gate
 from hemjax.learning.long_runs import confirm_long_runs
 from hemjax.learning.run import open_run

@@ -28,7 +28,12 @@ def test_a_file_can_change_no_tolerance_and_name_no_file(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "changes", "cause"),
-    [("2", {}, "newer"), ("1", {"solver": "clp"}, "is for clp"), ("1", {"kinds": [{}]}, "damaged")],
+    [
+        ("3", {}, "newer"),
+        ("1", {"solver": "cplex"}, "is for cplex"),
+        ("1", {"solver": "highs", "kinds": [{"settings": {"solution_file": "x"}}]}, "may not set"),
+        ("1", {"kinds": [{}]}, "damaged"),
+    ],
 )
 def test_foreign_policies_are_refused(version, changes, cause, tmp_path):
     path = tmp_path / "p"
@@ -79,3 +84,16 @@ def test_shipped_policies_take_on_their_family_and_keep_its_answers(family, tmp_
     result = hemjax.solve(path, family)
     assert (result.status, result.fallback) == ("optimal", None)
     assert result.objective == pytest.approx(hemjax.solve(path, solver="highs").objective)
+
+
+def test_a_policy_with_a_lost_tensor_or_a_flipped_bit_is_refused(network, tmp_path):
+    path = tmp_path / "p"
+    hemjax.save(Policy(network=network()), path)
+    whole, arrays = path.read_bytes(), safetensors.numpy.load_file(path)
+    with safetensors.safe_open(path, "numpy") as stored:
+        metadata = stored.metadata()
+    del arrays["lower/start"]
+    for content in (whole[:-4] + bytes([whole[-4] ^ 1]) + whole[-3:], safetensors.numpy.save(arrays, metadata)):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="p: the file is damaged"):
+            hemjax.load(path)

@@ -11,7 +11,7 @@ from hemjax import InputError, Policy, Result
 from hemjax.learning import runner as runner_module
 from hemjax.learning.instances import scan, split
 from hemjax.learning.policy import STOCK
-from hemjax.learning.rewards import sample_rewards
+from hemjax.learning.rewards import sample_rewards, time_reward
 from hemjax.learning.run import locked
 from hemjax.learning.runner import Runner
 
@@ -60,7 +60,7 @@ def test_a_false_optimum_is_reported_and_ranks_last_however_fast(pool, instance)
     value = right[0].objective - 1
     wrong = runner.checked_result(instance, Result("f", "optimal", value, 1e-4, bound=value, maximize=True))
     lost = Result("f", "lost", fault="crashed")
-    rewards = sample_rewards([*right, wrong, lost], "time", 30)
+    rewards = sample_rewards([*right, wrong, lost], time_reward, 30)
     assert runner.faults == [f"Wrong answer on {instance.name}: {wrong.fault}"]
     assert rewards[2] < rewards[:2].min()
     assert np.isnan(rewards[3])

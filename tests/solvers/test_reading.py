@@ -1,5 +1,7 @@
 import csv
 import gzip
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -77,3 +79,36 @@ def test_infeasible_and_unbounded_are_told_apart(solver, tmp_path):
     path.write_text("max\n z\nst\n a: 6 x + 10 y + 15 w = 29\nbounds\n z free\ngeneral\n x y w\nend\n")
     assert hemjax.solve(path, solver=solver).status == "infeasible"
     assert hemjax.solve(path, solver=solver, relax=True).status == "unbounded"
+
+
+@pytest.mark.parametrize(("name", "line", "cause"), [("a.lp.gz", b" ", "2 GiB"), ("b.mps.gz", b" x r 1\n", "entries")])
+def test_a_huge_model_is_refused_under_a_cap_on_memory(name, line, cause, tmp_path):
+    (tmp_path / name).write_bytes(gzip.compress(line * (2**24 // len(line)), 1) * 140)
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -v 1000000; exec "$@"', "sh", sys.executable, "-m", "hemjax", "solve", tmp_path / name],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert cause in done.stderr
+
+
+def test_a_file_too_large_to_keep_while_measuring_is_read_again(cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(model_text, "_KEPT_BYTES", 10)
+    (tmp_path / "a.lp.gz").write_bytes(gzip.compress((cases / "13_british_spelling.lp").read_bytes()))
+    assert hemjax.solve(tmp_path / "a.lp.gz").objective == pytest.approx(46)
+
+
+@pytest.mark.parametrize("solver", ["scip", "highs"])
+def test_evaluation_gives_each_cases_answer(cases, solver, caplog):
+    evaluation = hemjax.evaluate(cases, None, solver=solver, controls=False)
+    found = {Path(one.file).name: (one.status, one.objective) for one in evaluation.comparison.flat("policy")}
+    for case in EXPECTED:
+        if case["status"] == "error" or (solver == "highs" and "sos" in case["file"]):
+            assert case["file"] in caplog.text
+        elif case["file"] in found:  # The others are copies of one that is.
+            assert found[case["file"]] == (
+                case["status"],
+                pytest.approx(float(case["objective"])) if case["objective"] else None,
+            )
+    assert len(found) >= 10

@@ -15,8 +15,9 @@ from hemjax.models import Action
 from hemjax.models.hem import Params
 
 _RATE = 5e-3
+_SHARPNESS = 2
 _ROUNDS_PER_STEP = 8
-_MOST_TAKEN = 0.1
+_MOST_TAKEN = 0.2
 
 
 def imitate(
@@ -32,10 +33,10 @@ def imitate(
 
 
 def _lesson(seen: Observation, rng: np.random.Generator) -> Example:
-    """Cuts drawn in proportion to their duals: duals are not unique, so their exact order would be noise."""
+    """Cuts drawn in proportion to their squared duals: duals are not unique, so their exact order would be noise."""
     assert seen.worth is not None
     useful = np.flatnonzero(seen.worth > 1e-9 * seen.worth.max())
-    order = useful[np.argsort(-np.log(seen.worth[useful]) - rng.gumbel(size=len(useful)))]
+    order = useful[np.argsort(-_SHARPNESS * np.log(seen.worth[useful]) - rng.gumbel(size=len(useful)))]
     order = order[: 1 + int(_MOST_TAKEN * len(seen.worth))].astype(np.int32)
     action = Action(np.float32(0), np.int32(len(order)), order, np.False_)
     return example_of(Decision(seen.features, action), np.array([0, 1 / len(order) / _ROUNDS_PER_STEP]))

@@ -27,7 +27,7 @@ def train_cuts_level(run: Run, base: Policy, trials: Trials, budget: Budget) -> 
         run.runner, base, instances, instances[:_CHOOSING_INSTANCES], trials.ceiling, reward, run.config.seed
     )
     task = CutTask(setting, config, architecture_of(config))
-    state = Trainer(task, run.folder / CHECKPOINT_FILE, run.report).train(budget.share(_TRAINING_SHARE))
+    state = Trainer(task, run.folder / f"cuts-{CHECKPOINT_FILE}", run.report).train(budget.share(_TRAINING_SHARE))
     return Network(task.architecture, state.best)
 
 

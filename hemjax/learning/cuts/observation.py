@@ -36,4 +36,4 @@ def input_width(architecture: Architecture) -> int:
 
 def observe(cuts: CutRound, *, architecture: Architecture, teach: bool = False) -> Observation:
     features = network_input(cuts, architecture)
-    return Observation(features, cuts.limit, cuts.view.look_ahead() if teach and cuts.view else None)
+    return Observation(features, cuts.limit, cuts.view.look_ahead() if teach else None)

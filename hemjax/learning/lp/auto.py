@@ -18,7 +18,6 @@ from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.learning.search.race import race
 from hemjax.learning.search.trials import Trials
 from hemjax.learning.verdict import conclude
-from hemjax.solvers.lp_options import applies
 
 START = GraphArchitecture(order="none", start=True, width=16, layers=2)
 # Shares of the time that is left when each stage begins.
@@ -67,7 +66,8 @@ def _stage(run: Run, name: str, work: Callable[[], Policy | None]) -> Policy | N
     def learn() -> dict:
         if (policy := work()) is not None:
             save(policy, path)
-            run.report(name, f"Learned the {name}, with the options {dict(policy.kinds[0].settings) or 'of stock'}.")
+            described = ", ".join(f"{option}={value}" for option, value in policy.kinds[0].settings.items())
+            run.report(name, f"Learned the {name}. Options: {described or 'as stock'}.")
         return {"learned": policy is not None}
 
     return load(path) if run.stage(f"{name} of {run.config.minutes:g} minutes", learn)["learned"] else None
@@ -83,8 +83,7 @@ def _with_start(run: Run, trials: Trials, tuned: Policy, budget: Budget) -> Poli
     network = train_start(setting_of(run, tuned, 0), START, budget.share(_START))
     if network is None:
         return None
-    kept = {name: value for name, value in tuned.kinds[0].settings.items() if applies(name, {}, has_start=True)}
-    policy = with_settings(tuned, kept).with_layout(formulation=network)
+    policy = with_settings(tuned, {}).with_layout(formulation=network)
     return with_settings(policy, search_options(trials, policy, budget.share(_START_OPTIONS)))
 
 

@@ -30,6 +30,7 @@ def search_options(trials: Trials, policy: Policy, budget: Budget) -> Settings:
             for value in values
             if leader.get(name) != value and applies(name, leader, starts)
         ]
+        candidates = [{name: one[name] for name in one if applies(name, one, starts)} for one in candidates]
         entrants = {str(index): with_settings(policy, settings) for index, settings in enumerate(candidates)}
         standings = race(trials, entrants, budget.share(0.5 if step < MOST_STEPS - 1 else 1), heats=_HEATS)
         winner = standings.ranking()[0]

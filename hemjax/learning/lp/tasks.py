@@ -93,7 +93,9 @@ class OrderTask(SolvingTask):
         }
 
     def _draw(self, params: Params, instances: list[Instance], seeds: np.ndarray) -> list[np.ndarray]:
-        return map_over(_sample, self.architecture, params, list(zip(self._states(instances), seeds, strict=True)))
+        return map_over(
+            sample_orders, self.architecture, params, list(zip(self._states(instances), seeds, strict=True))
+        )
 
     def _replaying(self, params: Params, instance: Instance, action: np.ndarray) -> Policy:
         if self.architecture.order == "scores":
@@ -127,7 +129,7 @@ def initial_params(graphs: list, architecture: GraphArchitecture, seed: int) -> 
 State = tuple[jraph.GraphsTuple, Clusters] | None
 
 
-def _sample(architecture: GraphArchitecture, params: Params, example: tuple[State, Array]) -> Array:
+def sample_orders(architecture: GraphArchitecture, params: Params, example: tuple[State, Array]) -> Array:
     state, seeds = example
     keys = jax.vmap(jax.random.key)(seeds)
     if state is None:

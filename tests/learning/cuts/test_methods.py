@@ -8,8 +8,12 @@ import psutil
 import pytest
 
 import hemjax
-from hemjax.data.rules import random_cuts
-from hemjax.learning.rollout import Job, run_job
+from hemjax.data.rules import look_ahead_cuts, random_cuts
+from hemjax.learning.config import MethodConfig
+from hemjax.learning.cuts.inference import NetworkSelector
+from hemjax.learning.cuts.task import architecture_of
+from hemjax.learning.job import Job
+from hemjax.learning.rollout import run_job
 from hemjax.learning.storage import read_lines, read_tensors
 
 SMALL = {"method": "hem", "reward": "bound", "width": 16, "attention": "dot", "workers": 2, "time_limit": 20}
@@ -86,3 +90,38 @@ def test_each_reward_and_protocol_gives_a_policy_with_stocks_answers(graphs, gra
     result = hemjax.solve(graph, tmp_path, safety_net=False)
     assert result.objective == pytest.approx(hemjax.solve(graph).objective)
     assert 0 < result.policy_seconds < result.seconds
+
+
+@pytest.mark.parametrize("method", ["sbp", "hem-plus"])
+def test_the_scoring_methods_learn_better_cuts_than_chance(covers, method, tmp_path):
+    folder, gain = covers
+    options = {"solves": 480} if method == "sbp" else {"solves": 16, "imitation_steps": 100}
+    trained = hemjax.train(folder, tmp_path, method=method, reward="bound", ratio=0.1, **options)
+    chance = gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1)))
+    assert gain(trained.with_cuts(rule=partial(look_ahead_cuts, ratio=0.1))) > gain(trained) > 1.1 * chance > 0
+
+
+def test_the_ablations_are_options_of_the_one_model(network):
+    cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(20, 13)).astype(np.float32), np.zeros(4), 20)
+
+    def orders(method):
+        architecture = architecture_of(MethodConfig(method=method, width=8, encoder="set"))
+        net = network(**vars(architecture))
+        assert "upper" not in net.params
+        return [NetworkSelector(net, (0, seed))(cuts).order.tolist() for seed in range(12)]
+
+    fixed = orders("hem-ratio")
+    assert {len(order) for order in fixed} == {4}
+    assert orders("hem-ratio-order") == [sorted(order) for order in fixed] != fixed
+    ended = orders("hem-no-h")
+    assert len({len(order) for order in ended}) > 3
+    assert all(len(set(order) & set(range(20))) == len(order) for order in ended)
+
+
+def test_an_exception_in_your_own_reward_reaches_you(graphs, tmp_path):
+    def my_reward(result, time_limit):
+        raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine") as raised:
+        hemjax.train(graphs, tmp_path, **SMALL | {"reward": my_reward}, encoder="set")
+    assert raised.traceback[-1].name == "my_reward"

@@ -1,0 +1,48 @@
+"""The main table: every baseline and the learned selectors, in the paper's protocol."""
+
+from typing import Literal
+
+import tyro
+from study import PAPER_PROTOCOL, Study
+from tables import publish_comparisons
+
+from hemjax import Arm
+from hemjax.learning.controls import cut_baselines
+
+LEVELS = {
+    "easy": ("setcover", "indset", "knapsack"),
+    "medium": ("mik", "corridor"),
+    "hard": ("load-balancing", "anonymous", "miplib_mixed"),
+}
+NAMES = {"sbp": "SBP", "hem": "HEM", "hem-plus": "HEM+"}
+
+
+def main(
+    study: tyro.conf.OmitArgPrefixes[Study],
+    level: Literal["easy", "medium", "hard"] = "easy",
+    families: tuple[str, ...] = (),
+    seeds: tuple[int, ...] = (0,),
+) -> None:
+    """`seeds` are training's. The hard families do not solve in time, so they train on the primal-dual integral."""
+    comparisons, reward = {}, "integral" if level == "hard" else "time"
+    for family in families or LEVELS[level]:
+        learned = [
+            Arm(
+                f"{name}, seed {seed}" if seeds[1:] else name,
+                study.train(family, method=method, reward=reward, seed=seed),
+            )
+            for method, name in NAMES.items()
+            for seed in seeds
+        ]
+        comparisons[family] = study.compare(family, [Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *learned])
+    publish_comparisons(
+        study,
+        f"cuts_{level}",
+        comparisons,
+        "Default",
+        ("integral", "time") if level == "hard" else ("time", "integral"),
+    )
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

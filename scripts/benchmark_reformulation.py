@@ -1,0 +1,56 @@
+"""Time graph, clusters, inference and permutation on one core: beside a stock solve, and on very large LPs."""
+
+import os
+import resource
+import time
+
+if hasattr(os, "sched_setaffinity"):  # Before JAX sizes its thread pool.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+import numpy as np
+import tyro
+
+import hemjax
+from hemjax import Policy, Problem
+from hemjax.data.architecture import GraphArchitecture
+from hemjax.data.generators import load_balancing, production_planning
+from hemjax.data.graph import graph_of
+from hemjax.data.layout import arrange
+from hemjax.learning.lp.auto import START
+from hemjax.learning.lp.rollout import layout_of
+from hemjax.learning.lp.tasks import initial_params
+from hemjax.learning.policy import Network
+
+PAPER = GraphArchitecture()
+
+
+def policy_for(architecture: GraphArchitecture, problem: Problem) -> Policy:
+    return Policy(formulation=Network(architecture, initial_params([graph_of(problem)], architecture, 0)))
+
+
+def seconds(problem: Problem, policy: Policy) -> float:
+    """CPU time, without compilation."""
+    started = time.process_time()
+    layout, compiling = layout_of(problem, policy)
+    arrange(problem, layout)
+    return time.process_time() - started - compiling
+
+
+def main(products: tuple[int, ...] = (1_100, 3_300, 11_300)) -> None:
+    """`products` are sizes of production planning over 52 periods."""
+    problem = load_balancing(np.random.default_rng(0)).relaxed()
+    stock = float(np.median([hemjax.solve(problem, seed=seed).seconds for seed in range(3)]))
+    networks = {"clusters": PAPER, "scores": GraphArchitecture(order="scores"), "start": START}
+    policies = {name: policy_for(architecture, problem) for name, architecture in networks.items()}
+    for name, policy in policies.items():
+        spent = float(np.median([seconds(problem, policy) for _ in range(5)]))
+        print(f"Load balancing, {name}: {1000 * spent:.0f} ms, {spent / stock:.1%} of stock HiGHS's {stock:.2f} s")
+    for count in products:
+        problem = production_planning(np.random.default_rng(0), products=count, periods=52).relaxed()
+        spent, peak = seconds(problem, policies["clusters"]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        rows, columns = problem.matrix.shape
+        print(f"{rows:,} x {columns:,} with {problem.matrix.nnz:,} non-zeros: {spent:.2f} s, peak memory {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

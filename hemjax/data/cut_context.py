@@ -68,7 +68,7 @@ def context_features(cuts: CutRound) -> np.ndarray:
 
 
 def _rivalry(normals: np.ndarray, efficacy: np.ndarray) -> list[np.ndarray]:
-    """The largest cosine with a more efficacious cut, how many cuts point the same way, and how the cut does among them."""
+    """The largest cosine with a more efficacious cut, the number of twins, and the efficacy among those."""
     rivals = np.argsort(-efficacy)[:_MOST_RIVALS]
     cosines = normals @ normals[rivals].T
     twins = cosines > _TWIN

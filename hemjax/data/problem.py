@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+from hemjax.data.errors import require
+from hemjax.data.sizes import require_size
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,22 @@ class Problem:
 
     def relaxed(self) -> "Problem":
         return replace(self, is_integer=np.zeros_like(self.is_integer))
+
+    def checked(self) -> "Problem":
+        """With the types above, for a problem that a user has put together."""
+        matrix = sparse.csr_array(self.matrix, dtype=float, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        require_size(*matrix.shape, matrix.nnz)
+        require(matrix.shape[1] > 0 and np.isfinite(matrix.data).all(), "a problem needs a column, and finite entries")
+        vectors: dict[str, Any] = {}
+        for name in ("cost", "lower", "upper", "is_integer", "row_lower", "row_upper"):
+            size = matrix.shape[0 if name.startswith("row") else 1]
+            vectors[name] = vector = np.asarray(getattr(self, name), bool if name == "is_integer" else float)
+            require(
+                vector.shape == (size,) and not np.isnan(vector).any(), f"the problem's {name} must be {size} numbers"
+            )
+        return replace(self, matrix=matrix, **vectors)
 
     def names(self) -> tuple[Sequence[str], Sequence[str]]:
         """The columns' and the rows' names, made up where there are none."""

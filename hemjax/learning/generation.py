@@ -32,7 +32,7 @@ def generate(
     require(seed >= 0, "seed must be 0 or more")
     paths = [Path(folder, f"{name}-{seed}-{number:04}.mps") for number in range(count)]
     for number, path in enumerate(paths):
-        _write_new(generator(np.random.default_rng([seed, number]), **sizes), path)
+        _write_new(generator(np.random.default_rng([seed, number]), **sizes).checked(), path)
     return paths
 
 

@@ -1,5 +1,8 @@
 """Training the network of a named method, which is kept whether or not it wins."""
 
+import logging
+import math
+
 from hemjax.learning.budget import Budget
 from hemjax.learning.devices import describe_devices
 from hemjax.learning.policy import Policy
@@ -7,6 +10,8 @@ from hemjax.learning.reinforce import Trainer
 from hemjax.learning.rewards import REWARDS, lp_time_reward
 from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.learning.task import Setting, SolvingTask
+
+log = logging.getLogger(__name__)
 
 
 def setting_of(run: Run, base: Policy, validation_instances: int) -> Setting:
@@ -23,6 +28,8 @@ def announce_device(run: Run) -> None:
 def train_named(run: Run, task: SolvingTask, budget: Budget) -> tuple[Policy, str]:
     """The policy, and a sentence on which weights it has."""
     announce_device(run)
+    if (batch := math.ceil((run.config.solves or 0) / task.schedule.steps)) < run.runner.pool.workers / 2:
+        log.warning("Batches of %d solves leave workers idle; raise --batch-instances.", batch)
     rollouts = run.folder / "rollouts" if run.config.save_rollouts else None
     trainer = Trainer(
         task, run.folder / CHECKPOINT_FILE, run.report, lambda best: run.save(task.policy(best)), rollouts

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
 from hemjax.data.starts import likely_basis
 from hemjax.solvers.backends import Request, solve_problem
 from hemjax.solvers.lp_options import LP_OPTIONS
+from hemjax.solvers.writing import write_mps
 
 BACKENDS = list(LP_OPTIONS)
 
@@ -128,3 +131,21 @@ def test_a_rule_that_gives_no_permutation_is_an_error(placement, layout):
 def test_what_a_back_end_cannot_take_is_refused_by_name(cases, name, options, cause):
     with pytest.raises(hemjax.InputError, match=f"{name}: .*{cause}"):
         hemjax.solve(cases / name, **options)
+
+
+@given(st.integers(0, 10**6))
+def test_a_written_file_reads_back_as_the_same_problem(tmp_path_factory, seed):
+    problem, rng = random_lp(seed), np.random.default_rng(seed)
+    problem = replace(problem, cost=problem.cost / 3, is_integer=rng.random(len(problem.cost)) < 0.5)
+    write_mps(problem, path := tmp_path_factory.getbasetemp() / "written.mps")
+    read = hemjax.read_problem(path)
+    for name in ("cost", "lower", "upper", "row_lower", "row_upper", "is_integer", "maximize", "offset"):
+        np.testing.assert_allclose(getattr(read, name), getattr(problem, name), rtol=1e-14)
+    np.testing.assert_array_equal(read.matrix.toarray(), problem.matrix.toarray())
+
+
+def test_a_users_arrays_are_converted_or_refused():
+    problem = Problem([1, 2], [[1, 1]], [1], [np.inf], [0, 0], [5, 5], [0, 0])
+    assert hemjax.solve(problem).objective == 1
+    with pytest.raises(hemjax.InputError, match="upper must be 2 numbers"):
+        hemjax.solve(replace(problem, upper=[5]))

@@ -23,12 +23,12 @@ from hemjax.learning.runner import Runner
 from hemjax.solvers.parameters import PROTOCOLS
 
 PAPER_PROTOCOL = Policy.of(PROTOCOLS["single-round"])
-# Instances that solve in under a second. The paper's size is each generator's default.
+# Instances that solve in about half a second. The paper's size is each generator's default.
 SMALL: dict[str, dict[str, Any]] = {
-    "setcover": {"rows": 200, "columns": 400},
+    "setcover": {"rows": 300, "columns": 500},
     "indset": {"nodes": 300},
-    "knapsack": {"items": 30, "knapsacks": 6},
-    "mik": {"knapsacks": 25, "items": 40, "continuous": 5},
+    "knapsack": {"items": 40, "knapsacks": 8},
+    "mik": {"knapsacks": 40, "items": 60, "continuous": 10},
     "corridor": {"side": 7},
 }
 TRAINING_SEED, TEST_SEED = 11, 12

@@ -36,7 +36,7 @@ def seconds(problem: Problem, policy: Policy) -> float:
     return time.process_time() - started - compiling
 
 
-def main(products: tuple[int, ...] = (1_100, 3_300, 11_300)) -> None:
+def main(products: tuple[int, ...] = (1_440, 4_800, 14_400)) -> None:
     """`products` are sizes of production planning over 52 periods."""
     problem = load_balancing(np.random.default_rng(0)).relaxed()
     stock = float(np.median([hemjax.solve(problem, seed=seed).seconds for seed in range(3)]))

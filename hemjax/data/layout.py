@@ -42,7 +42,7 @@ def arrange(problem: "Problem", layout: Layout) -> "Problem":
     columns, rows, matrix = layout.columns, layout.rows, problem.matrix
     if columns is None and rows is None:
         return problem
-    shift, offset = np.zeros(matrix.shape[0]), problem.offset
+    shift, offset = 0.0, problem.offset
     if columns is not None and len(columns) < matrix.shape[1]:
         fixed = _spread(np.zeros(len(columns)), columns, problem.lower)
         shift, offset = matrix @ fixed, offset + float(problem.cost @ fixed)

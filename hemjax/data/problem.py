@@ -43,7 +43,7 @@ class Problem:
         matrix = sparse.csr_array(self.matrix, dtype=float, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        require_size(*matrix.shape, matrix.nnz)
+        require_size(matrix.shape[0], matrix.shape[1], matrix.nnz)
         require(matrix.shape[1] > 0 and np.isfinite(matrix.data).all(), "a problem needs a column, and finite entries")
         vectors: dict[str, Any] = {}
         for name in ("cost", "lower", "upper", "is_integer", "row_lower", "row_upper"):

@@ -11,7 +11,9 @@ import tyro
 
 from hemjax.data.errors import InputError
 from hemjax.interface import interrupts
-from hemjax.interface.commands import Demo, Evaluate, Generate, Reorder, Repeat, Solve, Sweep, Train, Variability
+from hemjax.interface.commands.files import Reorder, Solve, Variability
+from hemjax.interface.commands.folders import Demo, Evaluate, Repeat, Sweep, Train
+from hemjax.interface.commands.generating import Generate
 from hemjax.interface.messages import complain
 from hemjax.learning.worker import use_compilation_cache
 

@@ -7,9 +7,10 @@ from hemjax.data.statistics import Speedup
 from hemjax.interface.sheets import Cell, Sheet
 from hemjax.learning.evaluation import Evaluation
 from hemjax.learning.policy import Policy
+from hemjax.learning.run import FEWEST_TO_VALIDATE
 from hemjax.solvers.parameters import Settings
 
-MEASURES = {"time": "time", "integral": "primal-dual integral"}
+MEASURES = {"time": "time", "integral": "primal-dual integral", "iterations": "iterations"}
 
 
 def evaluation_verdict(evaluation: Evaluation) -> str:
@@ -17,6 +18,10 @@ def evaluation_verdict(evaluation: Evaluation) -> str:
     if evaluation.rows["policy"].wrong:
         return f"The policy gave {evaluation.rows['policy'].wrong} wrong answer(s); do not use it."
     figure = f"{gain} in {MEASURES[evaluation.measure]}, p = {gain.p_value:.2g}"
+    if len(evaluation.comparison.instances) < FEWEST_TO_VALIDATE:
+        return (
+            f"{len(evaluation.comparison.instances)} instance(s) are too few for a verdict against {stock}: {figure}."
+        )
     if gain.low <= 1 <= gain.high or gain.p_value >= 0.05:
         return f"These runs do not tell the policy from {stock}: {figure}."
     return f"The policy is {'faster' if gain.ratio > 1 else 'slower'} than {stock}: {figure}."
@@ -51,8 +56,15 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
         f"{policy.setup_seconds:.1f} s of one-off import and compilation is not.",
         f"Its worst run took {policy.worst_slowdown:.2f}x stock's time (both shifted by 1 s). "
         f"The safety net stepped in {policy.fallbacks} time(s).",
+        *(_over(evaluation, arm) for arm in evaluation.rows if arm.startswith(("random", "best fixed", "settings"))),
         *evaluation.faults,
     ]
+
+
+def _over(evaluation: Evaluation, arm: str) -> str:
+    measure = "iterations" if evaluation.comparison.are_lps and "order" in arm else evaluation.measure
+    gain = evaluation.comparison.speedup(arm, "policy", measure)
+    return f"The policy over {arm}, in {MEASURES[measure]}: {gain}, p = {gain.p_value:.2g}."
 
 
 def runs_sheet(evaluation: Evaluation) -> Sheet:

@@ -18,11 +18,11 @@ from hemjax.learning.config import EvaluateConfig
 from hemjax.learning.controls import controls, cut_baselines
 from hemjax.learning.instances import Instance, are_lps, model_files, scan
 from hemjax.learning.job import choose_backend
+from hemjax.learning.locks import locked
 from hemjax.learning.policy import Policy
 from hemjax.learning.policy_file import PolicySource, load
 from hemjax.learning.pool import open_workers
 from hemjax.learning.rewards import Measure
-from hemjax.learning.run import locked
 from hemjax.learning.runner import Runner
 from hemjax.learning.storage import write_json
 from hemjax.solvers.backends import NAMES, Backend

@@ -10,8 +10,11 @@ from typing import Literal
 import numpy as np
 
 from hemjax.data.errors import InputError, require
+from hemjax.data.signature import signature
 from hemjax.learning.budget import UNLIMITED, Budget
+from hemjax.learning.lp.problems import remember
 from hemjax.learning.pool import LOSSES, Workers, describe_loss
+from hemjax.solvers.arrays import as_problem
 from hemjax.solvers.model_text import digest, model_format, model_text
 from hemjax.solvers.reading import open_model
 from hemjax.solvers.traits import is_lp, model_traits, special_constructs
@@ -33,6 +36,7 @@ class Instance:
     traits: list[float]
     is_lp: bool = False
     constructs: str = ""  # those that only SCIP itself takes
+    signature: str = ""  # of a linear model's content, where `digest` is of the file's text
 
     def seed(self, purpose: Purpose, draw: int = 0) -> int:
         """A solver seed. Each purpose has a range of its own, so a test never meets a seed that training used."""
@@ -90,7 +94,7 @@ def scan(
             except LOSSES as error:
                 unreadable.append(f"{path}: {describe_loss(error)} reading it")
             else:
-                copies += found.setdefault(instance.digest, instance) is not instance
+                copies += found.setdefault(instance.signature or instance.digest, instance) is not instance
     require(found, f"{folder}: no file in the folder is a readable model; for one, {min(unreadable, default='')}")
     for message in sorted(unreadable):
         log.warning("Skipped %s", message)
@@ -115,11 +119,11 @@ def are_lps(instances: list[Instance]) -> bool:
 def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None) -> Instance:
     text = model_text(copy or path)
     with open_model(path, relax=relax, text=text) as model:
-        return Instance(
-            path.relative_to(folder).as_posix(),
-            os.fspath(path),
-            digest(text),
-            model_traits(model),
-            is_lp(model),
-            special_constructs(model),
-        )
+        name, constructs = path.relative_to(folder).as_posix(), special_constructs(model)
+        instance = Instance(name, os.fspath(path), digest(text), model_traits(model), is_lp(model), constructs)
+        if constructs:
+            return instance
+        problem = as_problem(model, "")
+    if instance.is_lp:
+        remember(copy or path.absolute(), relax, problem)
+    return replace(instance, signature=signature(problem))

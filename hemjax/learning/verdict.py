@@ -24,7 +24,10 @@ def _sentence(verdict: Verdict, stock: str) -> str:
     if verdict.gain is None:
         return f"Nothing beat {stock} on the validation instances, so the policy is {stock}."
     what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
-    changes = " and ".join(str(len(kind.settings)) for kind in verdict.policy.kinds)
-    return (
-        f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {changes} parameters changed."
-    )
+    policy = verdict.policy
+    parts = [" and ".join(str(len(kind.settings)) for kind in policy.kinds) + " parameter(s) changed"]
+    parts += ["a learned cut selector"] * policy.selects_cuts
+    if policy.formulation is not None:
+        network = policy.formulation.architecture
+        parts += ["a predicted start"] * network.start + ["a learned order"] * (network.order != "none")
+    return f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {' and '.join(parts)}."

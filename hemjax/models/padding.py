@@ -6,12 +6,16 @@ SMALL_SIZES = (32, 128, 256, 512)
 
 
 def padded_size(size: int) -> int:
-    """32, 128, 256, 512, and from there two sizes per doubling: 768, 1024, 1536, 2048 and so on."""
+    """32, 128, 256, 512, and from there two sizes per doubling: 768, 1024, 1536, 2048 and so on.
+
+    Past a million, memory counts for more than compilation, and there are eight.
+    """
     for small in SMALL_SIZES:
         if size <= small:
             return small
     power = 1 << (size - 1).bit_length()
-    return power * 3 // 4 if size <= power * 3 // 4 else power
+    step = power // (4 if size <= 2**20 else 16)
+    return -(-size // step) * step
 
 
 def pad(array: np.ndarray, length: int | None = None, fill: int = 0) -> np.ndarray:

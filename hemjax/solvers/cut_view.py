@@ -10,7 +10,7 @@ from pyscipopt.scip import Row
 from hemjax.data.cuts import CutRows
 from hemjax.solvers.backends import NoVerdict, Request, solve_problem
 
-MOST_ENTRIES = 100_000  # for which the columns are looked up, at 0.4 microseconds each
+MOST_ENTRIES = 30_000  # for which the columns are looked up, at 0.4 microseconds each
 
 
 class ScipCuts:

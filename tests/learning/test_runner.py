@@ -7,13 +7,16 @@ import time
 import numpy as np
 import pytest
 
+import hemjax
 from hemjax import InputError, Policy, Result
+from hemjax.data.orders import shuffled
 from hemjax.learning import runner as runner_module
 from hemjax.learning.instances import scan, split
+from hemjax.learning.locks import locked
 from hemjax.learning.policy import STOCK
 from hemjax.learning.rewards import sample_rewards, time_reward
-from hemjax.learning.run import locked
 from hemjax.learning.runner import Runner
+from hemjax.solvers.reading import open_model
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +75,9 @@ def test_a_messy_folder_gives_each_model_once(pool, graphs, cases, tmp_path, cap
     shutil.copy(first, tmp_path / "a.mps")
     shutil.copy(second, tmp_path / "deep" / "b.MPS")
     (tmp_path / "copy.mps.gz").write_bytes(gzip.compress(first.read_bytes().replace(b"\n", b"\r\n")))
+    hemjax.reorder(first, tmp_path / "shuffled.mps", Policy(arranger=shuffled))
+    with open_model(first) as model:
+        model.writeProblem(str(tmp_path / "converted.lp"))
     for name in ("04_integer_infeasible.lp", "17_truncated.mps", "README.md"):
         shutil.copy(cases / name, tmp_path)
     names = [instance.name for instance in scan(tmp_path, pool)]

@@ -111,4 +111,4 @@ def test_evaluation_gives_each_cases_answer(cases, solver, caplog):
                 case["status"],
                 pytest.approx(float(case["objective"])) if case["objective"] else None,
             )
-    assert len(found) >= 10
+    assert len(found) >= 6

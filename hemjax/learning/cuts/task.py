@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from hemjax.data.architecture import Architecture
 from hemjax.learning.budget import Budget
 from hemjax.learning.config import OwnParts, Settled
+from hemjax.learning.cuts.first_ratio import with_best_ratio
 from hemjax.learning.cuts.gradient import Episode, policy_gradient
 from hemjax.learning.cuts.imitation import imitate
 from hemjax.learning.cuts.inference import Decision, act, state_of, trimmed
@@ -72,13 +73,13 @@ class CutTask(SolvingTask):
         return self.setting.base.with_cuts(network=Network(self.architecture, params))
 
     def initial_params(self, budget: Budget) -> Params:
-        """Fresh weights, with features scaled by the cuts that training instances offer, then any imitation."""
+        """Fresh weights, with features scaled by the cuts that training instances offer, then any head start."""
         steps, training = self._config.imitation_steps, self.setting.training
         solves = [(one, one.seed("training", draw)) for draw in range(4 if steps else 1) for one in training]
         tickets = [
             self._observe(*solve, bool(steps)) for solve in solves[: TEACHING_SOLVES if steps else OBSERVED_INSTANCES]
         ]
-        observed = self.runner.gather(tickets, budget.share(0.3))
+        observed = self.runner.gather(tickets, budget.share(0.25))
         rounds = [seen for rollout in observed.values() for seen in rollout.observed]
         examples = [seen.features for seen in rounds]
         if not rounds:
@@ -87,7 +88,10 @@ class CutTask(SolvingTask):
             )
             examples = [np.outer([-1, 1], np.ones(input_width(self.architecture)))]
         params = initialise(init_params, np.vstack(examples), self.architecture, self.setting.seed)
-        return imitate(params, rounds, self.architecture, steps, budget.share(0.4)) if steps else params
+        if not steps:
+            return params
+        params = imitate(params, rounds, self.architecture, steps, budget.share(0.3))
+        return with_best_ratio(self, params, budget.share(0.6)) if self.architecture.has_upper_level else params
 
     def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
         chosen, rng = self.draw_instances(self.setting.training, self._instances, step)

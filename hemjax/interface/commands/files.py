@@ -1,0 +1,107 @@
+"""The commands that work on single model files."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from tyro.conf import Positional
+
+import hemjax
+from hemjax.data.errors import InputError, require
+from hemjax.interface.commands import options_without
+from hemjax.interface.messages import complain
+from hemjax.learning.config import VariabilityConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solve:
+    """Solve model files, under a policy or with the stock solver."""
+
+    files: Positional[tuple[str, ...]]
+    """.mps or .lp files, plain or .gz."""
+    policy: str | None = None
+    """A run folder, a policy file, or the name of a shipped policy."""
+    solver: Literal["scip", "highs", "clp", "gurobi"] | None = None
+    """Default: the policy's, else SCIP for a MILP and HiGHS for an LP."""
+    relax: bool = False
+    """Drop integrality."""
+    time_limit: float | None = None
+    """Seconds per file."""
+    solution: Path | None = None
+    """The file for the solution, or for several models a folder. A .json file also gets an LP's duals and basis."""
+    seed: int = 0
+    """The solver's random seed."""
+    safety_net: bool = True
+    """Let a solve go back to stock behaviour."""
+    json: bool = False
+    """Print one JSON object a line."""
+
+    def run(self) -> int:
+        require(self.files, "name at least one model file")
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
+        policy = None if self.policy is None else hemjax.load(self.policy)
+        options, status = options_without(self, "files", "policy", "solution", "json"), 0
+        for file, solution in zip(self.files, self._solution_paths(), strict=True):
+            try:
+                result = hemjax.solve(file, policy, solution=solution, **options)
+            except InputError as error:  # One bad file does not cost the others their solve.
+                status = complain(error)
+            else:
+                print(json.dumps(result.as_json()) if self.json else _describe(result), flush=True)
+        return status
+
+    def _solution_paths(self) -> list[Path | None]:
+        if self.solution is None or (len(self.files) == 1 and not self.solution.is_dir()):
+            return [self.solution] * len(self.files)
+        names = [f"{Path(file).name}.sol" for file in self.files]
+        require(len(set(names)) == len(names), f"{self.solution}: two files share a name, so their solutions would")
+        require(not self.solution.is_file(), f"{self.solution}: several files need a folder for their solutions")
+        self.solution.mkdir(parents=True, exist_ok=True)
+        return [self.solution / name for name in names]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reorder:
+    """Write an equivalent MPS file in a policy's order, and the permutation beside it."""
+
+    file: Positional[Path]
+    """A .mps or .lp file, plain or .gz."""
+    out: Positional[Path]
+    """The MPS file to write."""
+    policy: str
+    """A run folder, a policy file, or the name of a shipped policy."""
+    relax: bool = False
+    """Drop integrality."""
+    plot: Path | None = None
+    """Draw the matrix before and after in this .png, .svg or .pdf file."""
+
+    def run(self) -> int:
+        hemjax.reorder(**asdict(self))
+        print(f"Wrote {self.out} and {self.out}.permutation.json.")
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variability(VariabilityConfig):
+    """Show how much a file's solve varies with its order, and with the seed alone."""
+
+    file: Positional[Path]
+    """A .mps or .lp file, plain or .gz."""
+    plot: Path = Path("variability.png")
+    """Where to draw the solves."""
+    json: bool = False
+    """Print one JSON object in place of the table."""
+
+    def run(self) -> int:
+        found = hemjax.variability(**options_without(self, "json"), quiet=self.json)
+        print(json.dumps(found.as_json()) if self.json else f"Plot: {self.plot}")
+        return 0
+
+
+def _describe(result: "hemjax.Result") -> str:
+    objective = "" if result.objective is None else f", objective {result.objective:.10g}"
+    effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
+    fallback = f" (the stock solver took over: {result.fallback})" if result.fallback else ""
+    return f"{result.file}: {result.status}{objective}, {result.seconds:.3g} s, {effort}{fallback}"

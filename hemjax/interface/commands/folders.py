@@ -1,0 +1,117 @@
+"""The commands that work on a folder of instances."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from tyro.conf import Positional
+
+import hemjax
+from hemjax.interface.commands import options_without
+from hemjax.learning.config import EvaluateConfig, TrainConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TrainTarget:
+    out: Path = Path("runs/default")
+    """The run's folder. If a run is there, it resumes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(TrainConfig, _TrainTarget):
+    """Train a policy on a folder of similar instances."""
+
+    instances: Positional[Path]
+    """A folder of .mps or .lp files, plain or .gz."""
+
+    def run(self) -> int:
+        hemjax.train(**asdict(self))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repeat:
+    """Train again with the instances and options that a run saved."""
+
+    folder: Positional[Path]
+    """The earlier run."""
+    out: Path
+    """The new run's folder."""
+    workers: int | None = None
+    """Solver processes. Default: the cores available."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+
+    def run(self) -> int:
+        from hemjax.learning.training import saved_options
+
+        instances, options = saved_options(self.folder)
+        hemjax.train(instances, **options | options_without(self, "folder"))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """Train for many choices of options and seeds, and rank them."""
+
+    file: Positional[Path]
+    """A TOML file with the instances, the search and the options to vary."""
+    out: Path = Path("runs/sweep")
+    """The sweep's folder. If a sweep is there, it resumes."""
+    workers: int | None = None
+    """Solver processes. Default: the cores available."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+
+    def run(self) -> int:
+        hemjax.sweep(**asdict(self))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(EvaluateConfig):
+    """Compare a policy with the stock solver, on the instances that it was not trained on."""
+
+    instances: Positional[Path]
+    """A folder of .mps or .lp files, plain or .gz."""
+    policy: str
+    """A run folder, a policy file, or the name of a shipped policy."""
+    out: Path | None = None
+    """Where to store the results, and resume from. Default: `evaluation` inside a run folder, else nowhere."""
+    json: bool = False
+    """Print one JSON object in place of the table."""
+
+    def run(self) -> int:
+        options = options_without(self, "json")
+        if self.out is None and Path(self.policy, "config.json").exists():
+            options["out"] = Path(self.policy, "evaluation")
+        evaluation = hemjax.evaluate(**options, quiet=self.json)
+        if self.json:
+            print(json.dumps(evaluation.as_json()))
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo:
+    """Generate set-cover instances, train on them, and evaluate on fresh ones."""
+
+    out: Path = Path("hemjax-demo")
+    """Where to keep the instances, the run and the results."""
+    minutes: float = 2.5
+    """Time for training."""
+    rows: int = 400
+    """Size of the instances, which have twice as many columns."""
+    tests: int = 30
+    """Held-out instances."""
+    workers: int | None = None
+    """Solver processes. Default: the cores available."""
+
+    def run(self) -> int:
+        for folder, count, seed in (("instances", 60, 1), ("test", self.tests, 2)):
+            hemjax.generate(
+                "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
+            )
+        hemjax.train(self.out / "instances", self.out / "run", minutes=self.minutes, workers=self.workers)
+        print(flush=True)
+        hemjax.evaluate(self.out / "test", self.out / "run", self.out / "evaluation", workers=self.workers)
+        return 0

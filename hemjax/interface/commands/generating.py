@@ -1,0 +1,59 @@
+"""The command that writes instances."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from tyro.conf import Positional
+
+import hemjax
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generate:
+    """Write seeded instances of a family as MPS files."""
+
+    family: Positional[str]
+    """setcover, indset, knapsack, mik, corridor, item-placement, load-balancing or production-planning."""
+    folder: Positional[Path]
+    """Where to write them."""
+    count: int = 100
+    """How many."""
+    seed: int = 0
+    """Different seeds share no instance."""
+    rows: int | None = None
+    """setcover: elements to cover (500)."""
+    columns: int | None = None
+    """setcover: sets (1000)."""
+    density: float | None = None
+    """setcover: share of non-zeros (0.05)."""
+    nodes: int | None = None
+    """indset: nodes of the graph (500)."""
+    affinity: int | None = None
+    """indset: edges that each new node brings (4)."""
+    items: int | None = None
+    """knapsack (60), mik (100), item-placement (105): items."""
+    knapsacks: int | None = None
+    """knapsack (12), mik (75): knapsacks."""
+    continuous: int | None = None
+    """mik: continuous variables (20)."""
+    side: int | None = None
+    """corridor: parcels along the grid's side (10)."""
+    reserves: int | None = None
+    """corridor: parcels to connect (3)."""
+    slack: float | None = None
+    """corridor: the budget's share above the cost of cheapest paths (0.3)."""
+    bins: int | None = None
+    """item-placement: bins (10)."""
+    workers: int | None = None
+    """load-balancing: workers (1000)."""
+    workloads: int | None = None
+    """load-balancing: workloads (60)."""
+    products: int | None = None
+    """production-planning: products (200)."""
+    periods: int | None = None
+    """production-planning: periods (24)."""
+
+    def run(self) -> int:
+        paths = hemjax.generate(**{name: value for name, value in asdict(self).items() if value is not None})
+        print(f"Wrote {len(paths)} instance(s) to {self.folder}.")
+        return 0

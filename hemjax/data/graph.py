@@ -1,5 +1,7 @@
 """An LP as a bipartite graph: a node per column and per row, and an edge per non-zero."""
 
+from copy import copy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -36,20 +38,16 @@ class Graph(NamedTuple):
     rows: np.ndarray  # [non-zeros] int32, each edge's row node
 
 
-def graph_of(problem: "Problem") -> Graph:
+def graph_of(problem: "Problem", *, edges: bool = True) -> Graph:
     matrix, (rows, columns) = problem.matrix, problem.matrix.shape
-
-    def like(values: np.ndarray) -> Any:
-        return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
+    flipped, squares, pattern = matrix.T, matrix.data**2, np.ones(matrix.nnz)
     degrees = np.bincount(matrix.indices, minlength=columns), np.diff(matrix.indptr)
     positions = np.arange(columns) / max(columns, 1), np.arange(rows) / max(rows, 1)
     cost = problem.minimised_cost / max(np.abs(problem.cost).max(), _TINY)
-    squares, pattern = like(matrix.data**2), like(np.ones(matrix.nnz))
-    norms = np.sqrt(squares @ np.ones(columns)) + _TINY
+    norms = np.sqrt(_holding(matrix, squares) @ np.ones(columns)) + _TINY
     sums = matrix @ np.column_stack([np.ones(columns), cost]) / norms[:, None]
-    around_columns = pattern.T @ np.column_stack([positions[1], np.log1p(degrees[1])])
-    around_rows = pattern @ np.column_stack([positions[0], np.log1p(degrees[0])])
+    around_columns = _holding(flipped, pattern) @ np.column_stack([positions[1], np.log1p(degrees[1])])
+    around_rows = _holding(matrix, pattern) @ np.column_stack([positions[0], np.log1p(degrees[0])])
 
     degree = np.concatenate(degrees)
     around = np.concatenate([around_columns, around_rows]).T / np.maximum(degree, 1)
@@ -65,15 +63,30 @@ def graph_of(problem: "Problem") -> Graph:
         np.where(np.isfinite(upper), upper, 0),
         np.concatenate([cost, sums[:, 1] / (np.sqrt(cost @ cost) + _TINY)]),
         degree,
-        np.concatenate([np.sqrt(squares.T @ norms**-2), norms]),
-        np.concatenate([matrix.T @ (1 / norms), sums[:, 0]]) / np.maximum(degree, 1),
+        np.concatenate([np.sqrt(_holding(flipped, squares) @ norms**-2), norms]),
+        np.concatenate([flipped @ (1 / norms), sums[:, 0]]) / np.maximum(degree, 1),
         np.concatenate(positions),
         *around,
-        np.random.default_rng(0).random(columns + rows),
+        _noise(columns + rows),
     ]
+    nodes = np.array(features, np.float32).T
+    if not edges:
+        return Graph(nodes, np.zeros(0, np.float32), *np.zeros((2, 0), np.int32))
     return Graph(
-        np.array(features, np.float32).T,
+        nodes,
         (matrix.data / np.repeat(norms, degrees[1])).astype(np.float32),
         matrix.indices.astype(np.int32, copy=False),
         np.repeat(np.arange(columns, columns + rows, dtype=np.int32), degrees[1]),
     )
+
+
+def _holding(matrix: Any, values: np.ndarray) -> Any:
+    """The same pattern with other values. SciPy's constructor checks for longer than a small product takes."""
+    other = copy(matrix)
+    other.data = values
+    return other
+
+
+@lru_cache(1)
+def _noise(size: int) -> np.ndarray:
+    return np.random.default_rng(0).random(size)

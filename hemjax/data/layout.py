@@ -1,6 +1,7 @@
 """Another way to write the same problem, and the way back from its solution."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -50,8 +51,10 @@ def arrange(problem: "Problem", layout: Layout) -> "Problem":
     if columns is not None and len(columns) < matrix.shape[1]:
         matrix = matrix[:, columns]
     elif columns is not None:  # Renumbering is several times faster than SciPy's indexing.
-        positions = _spread(np.arange(len(columns)), columns, np.empty(len(columns), matrix.indices.dtype))
-        matrix = type(matrix)((matrix.data, positions[matrix.indices], matrix.indptr), shape=matrix.shape)
+        positions = np.empty(len(columns), matrix.indices.dtype)
+        positions[columns] = np.arange(len(columns))
+        matrix = copy(matrix)
+        matrix.indices, matrix.has_sorted_indices, matrix.has_canonical_format = positions[matrix.indices], False, False
     return replace(
         problem,
         matrix=matrix,

@@ -111,7 +111,7 @@ def strips(panels: Mapping[str, Mapping[str, np.ndarray]], title: str = "", widt
 
 def intervals(panels: Mapping[str, Mapping[str, tuple[float, float, float]]], label: str) -> Figure:
     """For each panel, each name's ratio with the ends of its interval."""
-    columns = min(len(panels), 3)
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
     height = 1.1 + 0.26 * max(map(len, panels.values()))
     with canvas(columns, rows=-(-len(panels) // columns), height=height) as (figure, panes):
         for axes, (title, rows) in zip(panes, panels.items(), strict=False):

@@ -31,7 +31,7 @@ class NetworkArranger:
     ) -> None:
         self._architecture, self._params, self._compiling = network.architecture, on_host(network), compiling
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Layout:
+    def __call__(self, problem: Problem) -> Layout:
         architecture = self._architecture
         # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
         live = live_part(problem) if architecture.start else Layout()
@@ -45,7 +45,7 @@ class NetworkArranger:
             sides = seen.expand(order)
         elif order is not None:
             for side in architecture.sides:
-                sides[side] = np.argsort(np.split(order, [columns, columns + rows])[side])
+                sides[side] = np.argsort((order[:columns], order[columns : columns + rows])[side])
         start = None if logits is None else likely_basis(part, logits[: columns + rows])
         return compose(problem, live, Layout(sides[COLUMNS], sides[ROWS], start))
 

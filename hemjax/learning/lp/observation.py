@@ -31,9 +31,7 @@ class Observation(NamedTuple):
 
 
 def observe(problem: Problem, architecture: GraphArchitecture) -> Observation:
-    graph = graph_of(problem)
-    if not architecture.uses_gcnn or not architecture.layers:
-        graph = Graph(graph.nodes, *(edges[:0] for edges in graph[1:]))
+    graph = graph_of(problem, edges=architecture.uses_gcnn and architecture.layers > 0)
     if architecture.order != "clusters":
         return Observation(graph, None)
     return Observation(

@@ -42,7 +42,7 @@ def solve_arrays(problem: Problem, backend: Backend, job: Job) -> Result:
 
 def layout_of(problem: Problem, policy: Policy, seed: int = 0) -> tuple[Layout, float]:
     """The policy's layout, and the seconds of one-off import and compilation that it took."""
-    rng, setup_seconds = np.random.default_rng(seed), 0.0
+    setup_seconds = 0.0
 
     @contextmanager
     def setting_up() -> Iterator[None]:
@@ -52,14 +52,14 @@ def layout_of(problem: Problem, policy: Policy, seed: int = 0) -> tuple[Layout, 
         setup_seconds += time.process_time() - started
 
     if policy.arranger is not None:
-        return policy.arranger(problem, rng).checked(problem), 0.0
+        return policy.arranger(problem, np.random.default_rng(seed)).checked(problem), 0.0
     if policy.formulation is None:
         return Layout(), 0.0
     with setting_up():
         from hemjax.learning.lp.inference import NetworkArranger  # A policy with no network never imports JAX.
 
         arranger = NetworkArranger(policy.formulation, setting_up)
-    return arranger(problem, rng), setup_seconds
+    return arranger(problem), setup_seconds
 
 
 def _solve(problem: Problem, backend: Backend, job: Job, kind: Kind, time_limit: float | None) -> Result:

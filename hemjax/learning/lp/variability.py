@@ -39,14 +39,14 @@ class Variability:
     def verdict(self) -> str:
         if not all(result.solved for results in self.runs.values() for result in results):
             return "Some solves did not finish, so these figures say little; raise --time-limit."
-        usual, luckiest = np.median(self.values(SEED_ALONE)), self.values(SEED_ALONE).min()
-        best = min((name for name in self.runs if name != SEED_ALONE), key=lambda name: self.values(name).min())
-        if not usual:
+        # The lower quartile, as the best of many draws is mostly luck.
+        good = {varied: float(np.quantile(self.values(varied), 0.25)) for varied in self.runs}
+        seeds = good.pop(SEED_ALONE)
+        if not seeds:
             return "The solver reports no iterations on this model, so there is nothing for an order to save."
-        saving = f"The best order ({best}) took {self.values(best).min() / usual:.2f}x the iterations of the file's"
-        if self.values(best).min() < _WORTHWHILE * luckiest:
-            return f"{saving}, well past what a lucky seed gives. Learning an order may pay."
-        return f"{saving}, and the best seed {luckiest / usual:.2f}x. Learning an order is unlikely to pay."
+        best = min(good, key=good.__getitem__)
+        advice = "may pay" if good[best] < _WORTHWHILE * seeds else "is unlikely to pay"
+        return f"A good order ({best}) takes {good[best] / seeds:.2f}x a good seed's iterations. Training {advice}."
 
     def as_json(self) -> dict[str, Any]:
         runs = {name: [result.as_json() for result in results] for name, results in self.runs.items()}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from families import prepare
+from families import TRAINING_INSTANCES, prepare
 
 import hemjax
 from hemjax.learning.policy_file import SHIPPED
@@ -13,8 +13,11 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "setcover": ("setcover", {}),
     "indset": ("indset", {"minutes": 3}),
     "knapsack": ("knapsack", {"minutes": 2}),
-    "item-placement-lp": ("item-placement", {"relax": True}),
-    "indset-bound": ("indset", {"method": "hem-plus", "reward": "bound", "ratio": 0.2, "minutes": 1}),
+    "item-placement-lp": ("item-placement", {"relax": True, "minutes": 2}),
+    "indset-bound": (
+        "indset",
+        {"method": "hem-plus", "reward": "bound", "ratio": 0.2, "minutes": 0.5, "time_limit": 5},
+    ),
 }
 
 
@@ -22,8 +25,8 @@ def main(out: Path = Path("runs/policies"), names: tuple[str, ...] = tuple(RECIP
     """Train each policy in a folder under `out`, where a repeated command resumes."""
     for name in names:
         family, options = RECIPES[name]
-        training, _ = prepare(family, out / family)
-        hemjax.save(hemjax.train(training, out / name, **options), SHIPPED / f"{name}.safetensors")
+        training, _ = prepare(family, out / name, 60 if name == "indset-bound" else TRAINING_INSTANCES)
+        hemjax.save(hemjax.train(training, out / name / "run", **options), SHIPPED / f"{name}.safetensors")
 
 
 if __name__ == "__main__":

@@ -54,14 +54,22 @@ def read_groups(path: Path) -> tuple[tuple[str, str], ...]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: cannot read the clusters: {error}") from None
-    groups = []
-    for number, row in enumerate(csv.reader(lines, skipinitialspace=True), 1):
-        cells = [cell.strip() for cell in row if cell.strip()]
+    groups, delimiter = (
+        [],
+        next((mark for mark in "\t;" if any(mark in line for line in lines if line[:1] != "#")), ","),
+    )
+    for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
+        cells = [" ".join(cell.split()) for cell in row if cell.strip()]
         if cells and not cells[0].startswith("#"):
             require(len(cells) == 2, f"{path}: line {number} must hold a name or pattern, a comma, and a cluster")
             groups.append((cells[0], cells[1]))
     require(groups, f"{path}: the file names no cluster")
     return tuple(groups)
+
+
+def matches_any(problem: Problem, groups: tuple[tuple[str, str], ...]) -> bool:
+    rest = len({cluster for _, cluster in groups})
+    return any(np.any(_expert_labels(names, groups) < rest) for names in problem.names())
 
 
 def _expert_labels(names: Sequence[str], groups: tuple[tuple[str, str], ...]) -> np.ndarray:

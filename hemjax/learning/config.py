@@ -106,6 +106,8 @@ class MethodConfig:
             owner = "reorder" if name not in _HEM else "hem"
             chosen = getattr(self, name) is not None
             require(name in defaults or not chosen, f"{name} is an option of method {owner}, not {self.method}")
+        if self.cluster_file is not None:
+            object.__setattr__(self, "cluster_file", Path(self.cluster_file))
         for name in ("solves", "batch_instances", "ratios", "orders", "upper_rate", "lower_rate", "validate_every"):
             _require_positive(self, name)
         require((self.imitation_steps or 0) >= 0, "imitation_steps must be 0 or more")

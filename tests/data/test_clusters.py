@@ -42,6 +42,8 @@ def test_an_experts_file_as_a_spreadsheet_saves_it(placement, tmp_path):
     named = replace(placement, column_names=["x[1,1]", "x[1,2]", "x[2,1]"] + ["y"] * 1080)
     labels = cluster_labels(named, COLUMNS, GraphArchitecture(split="file", groups=read_groups(path)))
     assert labels[:4].tolist() == [0, 1, 1, 2]
-    path.write_text("x;first\n")
+    path.write_text("x[1,*];first\n")
+    assert read_groups(path) == (("x[1,*]", "first"),)
+    path.write_text("x first\n")
     with pytest.raises(InputError, match="line 1 must hold"):
         read_groups(path)

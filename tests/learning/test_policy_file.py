@@ -7,7 +7,10 @@ import safetensors.numpy
 
 import hemjax
 from hemjax import InputError, Policy
+from hemjax.data.rules import best_cuts
+from hemjax.learning.job import Job
 from hemjax.learning.policy_file import SHIPPED
+from hemjax.learning.rollout import run_job
 from hemjax.learning.storage import append_line, read_lines, read_tensors
 
 
@@ -97,3 +100,12 @@ def test_a_policy_with_a_lost_tensor_or_a_flipped_bit_is_refused(network, tmp_pa
         path.write_bytes(content)
         with pytest.raises(InputError, match="p: the file is damaged"):
             hemjax.load(path)
+
+
+def test_the_shipped_selector_gains_more_bound_than_the_efficacy_rule(tmp_path):
+    policy, paths = hemjax.load("indset-bound"), hemjax.generate("indset", tmp_path, count=3, seed=3)
+    own, rule = (
+        sum(run_job(Job(path, one, root_only=True)).result.bound_gain for path in paths)
+        for one in (policy, policy.with_cuts(rule=best_cuts))
+    )
+    assert own > 1.2 * rule > 0

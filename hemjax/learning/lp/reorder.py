@@ -5,10 +5,12 @@ from functools import partial
 import numpy as np
 
 from hemjax.data.architecture import GraphArchitecture
-from hemjax.data.clusters import read_groups
+from hemjax.data.clusters import matches_any, read_groups
+from hemjax.data.errors import require
 from hemjax.data.orders import cluster_order
 from hemjax.learning.budget import Budget
 from hemjax.learning.config import Settled
+from hemjax.learning.lp.problems import read_problem
 from hemjax.learning.lp.tasks import OrderTask
 from hemjax.learning.named import setting_of, train_named
 from hemjax.learning.policy import Kind, Policy
@@ -23,6 +25,10 @@ _FIXED_ORDER_SHARE = 0.15
 def train_reorder(run: Run) -> Policy:
     base = Policy((Kind({}, run.envelope, deadline=run.time_limit if run.is_for_lps else None),))
     task = OrderTask(setting_of(run, base, VALIDATION_INSTANCES), run.config, architecture_of(run.config))
+    if groups := task.architecture.groups:
+        first = run.split.training[0]
+        cause = f"nothing in its first column matches a name in {first.name}"
+        require(matches_any(read_problem(first.path), groups), f"{run.config.cluster_file}: {cause}")
     fixed = run.stage(
         "fixed order", lambda: _best_fixed_order(task, task.architecture, run.budget.share(_FIXED_ORDER_SHARE))
     )

@@ -125,3 +125,15 @@ def test_a_json_solution_holds_duals_and_basis(cases, tmp_path):
     saved = read_json(tmp_path / "best.json")
     assert (saved["values"], saved["duals"]) == (result.values, result.duals.tolist())
     assert (saved["basis"]["columns"] + saved["basis"]["rows"]).count("basic") == len(saved["duals"])
+
+
+def test_an_experts_clusters_travel_with_the_policy_and_have_to_match(placements, tmp_path):
+    file = tmp_path / "groups.csv"
+    file.write_text("first,place_*_0\n")
+    with pytest.raises(hemjax.InputError, match="nothing in its first column matches"):
+        hemjax.train(placements, tmp_path / "swapped", **QUICK, cluster_file=file)
+    file.write_text("place_*_0,first\n")
+    hemjax.train(placements, tmp_path / "run", **QUICK, cluster_file=file, axes="columns", solves=32)
+    file.unlink()
+    names = hemjax.reorder(min(placements.iterdir()), tmp_path / "out.mps", tmp_path / "run").after.column_names
+    assert [f"place_{item}_0" for item in range(63)] in (names[:63], names[-63:])

@@ -1,6 +1,7 @@
 """What the studies share: their two sizes, instances, policies and output. All of it resumes from `out`."""
 
 import logging
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Study:
     size: Literal["small", "paper"] = "small"
     """small takes minutes on two cores. paper has the paper's instances, solves and limits, and needs many cores."""
     out: Path = Path("runs/experiments")
-    """Where to keep instances, runs and results. The studies share them."""
+    """Where to keep instances, runs and results. The studies share the first two."""
     data: Path | None = None
     """A folder with a subfolder for each public family, such as `anonymous`."""
     minutes: float | None = None
@@ -107,7 +108,9 @@ class Study:
                 purpose="test",
                 seeds=seeds,
                 time_limit=self.limit,
-                store=folder.with_name("runs.jsonl"),
+                store=folder.with_name(
+                    f"{Path(sys.argv[0]).stem}.jsonl"
+                ),  # Times from another study's run would drift.
                 safety_net=False,
             )
 

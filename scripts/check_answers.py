@@ -109,7 +109,7 @@ def main(folder: Path, /, time_limit: float = 1, draws: int = 4, most: int | Non
         most: Check only this many instances.
         starts: Also start each LP from an untrained network's basis, which compiles for each size.
     """
-    optima, findings, verdicts = published(folder), [], 0
+    optima, findings, verdicts = published(folder), [], set()
     with Pool() as pool:
         runner, instances = Runner(pool), scan(folder, pool)[:most]
         milps, lps = ([one for one in instances if one.is_lp == kind] for kind in (False, True))
@@ -126,12 +126,14 @@ def main(folder: Path, /, time_limit: float = 1, draws: int = 4, most: int | Non
             ran = compare(
                 runner, arms, chosen, purpose="test", seeds=1, time_limit=time_limit, store=None, safety_net=net
             )
-            verdicts += sum(map(ran.solved, ran.results))
+            verdicts |= {
+                (one.file, one.seconds) for arm in ran.results for one in ran.flat(arm) if one.solved
+            }  # Equal arms share a solve.
             for arm in ran.results:
                 for one, stock, result in zip(ran.instances, ran.flat("stock"), ran.flat(arm), strict=True):
                     if cause := finding(result, stock, optima.get(Path(one.name).name.split(".mps")[0])):
                         findings.append(f"{one.name}, {arm}: {cause}")
-    print(*findings, f"{runner.solves} solves, {verdicts} with a verdict, {len(findings)} finding(s)", sep="\n")
+    print(*findings, f"{runner.solves} solves, {len(verdicts)} with a verdict, {len(findings)} finding(s)", sep="\n")
     sys.exit(bool(findings))
 
 

@@ -64,7 +64,7 @@ def _settle_config(instances: Path, folder: Path, config: TrainConfig, own: OwnP
         require(not (folder / POLICY_FILE).exists(), f"{folder}: it holds a policy but no run; choose another --out")
         wanted["time_limit"] = config.time_limit or min(max(2 * config.minutes, 2.0), 300.0)
     write_json(path, wanted)
-    return wanted["time_limit"], wanted["solver"]
+    return float(wanted["time_limit"]), wanted["solver"]
 
 
 def read_split(folder: Path) -> Split:

@@ -12,7 +12,7 @@ from hemjax.data.layout import Layout, arrange, live_part, restore
 from hemjax.data.orders import shuffled
 from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
 from hemjax.data.starts import likely_basis
-from hemjax.solvers.backends import Request, solve_problem
+from hemjax.solvers.backends import Request, highs, solve_problem
 from hemjax.solvers.lp_options import LP_OPTIONS
 from hemjax.solvers.writing import write_mps
 
@@ -149,3 +149,10 @@ def test_a_users_arrays_are_converted_or_refused():
     assert hemjax.solve(problem).objective == 1
     with pytest.raises(hemjax.InputError, match="upper must be 2 numbers"):
         hemjax.solve(replace(problem, upper=[5]))
+
+
+def test_scip_gives_the_verdict_where_a_stock_solver_gives_none(placement, monkeypatch):
+    monkeypatch.setattr(highs, "_STATUSES", {})
+    result = hemjax.solve(placement)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(0))
+    assert "HiGHS gave no verdict" in result.fallback

@@ -103,5 +103,5 @@ class Variability(VariabilityConfig):
 def _describe(result: "hemjax.Result") -> str:
     objective = "" if result.objective is None else f", objective {result.objective:.10g}"
     effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
-    fallback = f" (the stock solver took over: {result.fallback})" if result.fallback else ""
+    fallback = f" (fell back: {result.fallback})" if result.fallback else ""
     return f"{result.file}: {result.status}{objective}, {result.seconds:.3g} s, {effort}{fallback}"

@@ -17,13 +17,14 @@ from hemjax.learning.job import Job
 from hemjax.learning.policy import OVERDUE, STOCK, UNLIKE, Kind, Policy
 from hemjax.solvers.backends import NAMES, Backend, NoVerdict, Request, solve_problem
 
+_ADDED_UP = ("seconds", "policy_seconds", "setup_seconds", "iterations", "integral")
 DEADLINE_GROWTH = 3  # The simplex method's time grows about with the cube of the size.
 
 
 def solve_arrays(problem: Problem, backend: Backend, job: Job) -> Result:
     """Under the safety net, stock has the last word on all but a proven optimum or the user's own time limit."""
     if job.policy.is_stock:
-        return _solve(problem, backend, job, Kind(), job.time_limit)
+        return _solve_stock(problem, backend, job)
     started = time.process_time()
     kind, growth, unlike = job.policy.choose_kind(lambda: problem_traits(problem), job.safety_net)
     choosing = time.process_time() - started
@@ -103,11 +104,16 @@ def _solve(problem: Problem, backend: Backend, job: Job, kind: Kind, time_limit:
     return replace(result, values=named, duals=solution.duals, basis=solution.basis)
 
 
+def _solve_stock(problem: Problem, backend: Backend, job: Job) -> Result:
+    """Where another solver gives up, as HiGHS does on Netlib's klein1, SCIP gives the verdict."""
+    result = _solve(problem, backend, job, Kind(), job.time_limit)
+    if result.status != "lost" or backend == "scip":
+        return result
+    return _hand_over(problem, "scip", job, result, f"{result.fault}, so SCIP solved it")
+
+
 def _hand_over(problem: Problem, backend: Backend, job: Job, spent: Result, cause: str) -> Result:
     left = None if job.time_limit is None else max(job.time_limit - spent.seconds, 0)
-    result = _solve(problem, backend, replace(job, policy=STOCK), Kind(), left)
+    result = _solve_stock(problem, backend, replace(job, policy=STOCK, time_limit=left))
     added = {name: getattr(result, name) + getattr(spent, name) for name in _ADDED_UP}
     return replace(result, **added, fallback=cause)
-
-
-_ADDED_UP = ("seconds", "policy_seconds", "setup_seconds", "iterations", "integral")

@@ -48,7 +48,7 @@ def main(
         account=account,
         interface=interface,
         log_directory=str(logs),
-        worker_extra_args=["--no-dashboard"],
+        worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
         scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as cluster:
         if dry_run:

@@ -7,19 +7,16 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
-import hemjax
+# A child's peak memory starts at its parent's, so nothing heavy is imported here.
+DECIDE = """
+import sys, numpy as np, hemjax
+from hemjax.learning.cuts.inference import NetworkSelector
 from hemjax.learning.optimizer import initialise
 from hemjax.learning.policy import Network
-from hemjax.models import Architecture, init_params
-
-DECIDE = """
-import sys, time, numpy as np, hemjax
-from hemjax.learning.cuts.inference import NetworkSelector
-count = int(sys.argv[2])
+count = int(sys.argv[1])
 cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(count, 13)).astype("f"), np.zeros(4), 200)
-select = NetworkSelector(hemjax.load(sys.argv[1]).network)
+paper = hemjax.models.Architecture(ratio=0.2)
+select = NetworkSelector(Network(paper, initialise(hemjax.models.init_params, cuts.features[:99], paper, 0)))
 for _ in range(21):
     select(cuts)
 """
@@ -39,9 +36,6 @@ def measure(label: str, *arguments: object) -> None:
 
 
 def main(folder: Path) -> None:
-    architecture = Architecture(ratio=0.2)
-    params = initialise(init_params, np.random.default_rng(0).normal(size=(99, 13)), architecture, 0)
-    hemjax.save(hemjax.Policy(network=Network(architecture, params)), folder / "network")
     for factor in (1, 10):
         data, large, tool = folder / f"many-{factor}", folder / f"large-{factor}", ("-m", "hemjax")
         measure(f"Generating {100 * factor} LPs", *tool, "generate", "item-placement", data, "--count", 100 * factor)
@@ -59,7 +53,7 @@ def main(folder: Path) -> None:
             "--policy",
             "item-placement-lp",
         )
-        measure(f"Choosing 200 of {1000 * factor} cuts 21 times", "-c", DECIDE, folder / "network", 1000 * factor)
+        measure(f"Choosing 200 of {1000 * factor} cuts 21 times", "-c", DECIDE, 1000 * factor)
 
 
 if __name__ == "__main__":

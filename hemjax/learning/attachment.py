@@ -46,6 +46,7 @@ class Attachment:
         seed: int = 0,
         noise: tuple[int, int] | None = None,
         replay: "Decision | None" = None,
+        owns_limit: bool = False,
     ) -> None:
         started = time.process_time()
         self.fallback: str | None = None
@@ -53,7 +54,7 @@ class Attachment:
         self.decisions: list[Decision] = []
         self.setup_seconds = 0.0
         self.setup_integral = 0.0
-        self._model = model
+        self._model, self._owns_limit = model, owns_limit
         self._overrides = Overrides(model)
         self._setup_in_solve = 0.0  # CPU seconds
         self._net: SafetyNet | None = None
@@ -106,8 +107,11 @@ class Attachment:
         self.setup_seconds += time.process_time() - started
         if solving:
             self._setup_in_solve += time.process_time() - started
+            paused = model.getSolvingTime() - clock
             if self._net is not None:
-                self._net.paused += model.getSolvingTime() - clock
+                self._net.paused += paused
+            if self._owns_limit:  # Or a run that times out would stop early, and its integral would look small.
+                model.setParam("limits/time", min(model.getParam("limits/time") + paused, model.infinity()))
             self.setup_integral += model.getPrimalDualIntegral() - integral
 
     def _fall_back(self) -> None:

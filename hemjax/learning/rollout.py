@@ -75,7 +75,9 @@ def _run_scip(model: Model, job: Job) -> Rollout:
     observed: list[Any] = []
     observe = job.observe
     policy = job.policy.with_cuts(rule=lambda cuts, rng: observed.append(observe(cuts))) if observe else job.policy
-    attached = Attachment(model, policy, safety_net=job.safety_net, seed=job.seed, noise=job.noise, replay=job.replay)
+    attached = Attachment(
+        model, policy, safety_net=job.safety_net, seed=job.seed, noise=job.noise, replay=job.replay, owns_limit=True
+    )
     selector, root = attached.selector, RootStop()
     if selector is not None:
         selector.log_errors = False

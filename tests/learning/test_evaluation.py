@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from pyscipopt import Model
 
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.rules import best_cuts
+from hemjax.learning.attachment import Attachment
 from hemjax.learning.storage import read_lines
 
 
@@ -35,3 +37,15 @@ def test_time_outs_count_at_the_limit_and_switch_to_the_integral(tmp_path):
     evaluation = hemjax.evaluate(tmp_path, Policy.of({"lp/pricing": "s"}), time_limit=0.2, controls=False)
     assert evaluation.measure == "integral"
     assert (evaluation.rows["stock"].solved, evaluation.rows["stock"].seconds) == (0, pytest.approx(0.2))
+
+
+def test_compiling_does_not_shorten_a_run_that_times_out(tmp_path, network):
+    [path] = hemjax.generate("indset", tmp_path, count=1, nodes=300, affinity=12)
+    model = Model()
+    model.hideOutput()
+    model.readProblem(str(path))
+    model.setParams({"limits/time": 2, **hemjax.PROTOCOLS["single-round"], "presolving/maxrounds": 0})
+    attached = Attachment(model, Policy(network=network(width=6, encoder="set")), safety_net=False, owns_limit=True)
+    model.optimize()
+    assert attached.selector.first_bound is not None
+    assert 2 < model.getParam("limits/time") <= model.getSolvingTime()

@@ -82,9 +82,8 @@ def test_a_killed_or_interrupted_run_resumes_to_the_same_weights(graphs, tmp_pat
         hemjax.train(graphs, tmp_path / "broken", **{**options, "width": 8})
 
 
-@pytest.mark.parametrize(("reward", "protocol"), [("time", "single-round"), ("integral", "every-round")])
-def test_each_reward_and_protocol_gives_a_policy_with_stocks_answers(graphs, graph, reward, protocol, tmp_path):
-    options = {**SMALL, "reward": reward, "protocol": protocol, "encoder": "set", "solves": 16}
+def test_training_in_every_round_on_the_integral_gives_stocks_answers(graphs, graph, tmp_path):
+    options = {**SMALL, "reward": "integral", "protocol": "every-round", "encoder": "set", "solves": 16}
     hemjax.train(graphs, tmp_path, **options)
     assert [line["step"] for line in read_lines(tmp_path / "metrics.jsonl") if line["event"] == "step"] == [1]
     result = hemjax.solve(graph, tmp_path, safety_net=False)

@@ -6,17 +6,12 @@ import numpy as np
 import tyro
 from study import PAPER_PROTOCOL, Study
 
-from hemjax import Arm, CutRound, Selection
-from hemjax.data.rules import Rule, random_cuts, shuffled_best_cuts
+from hemjax import Arm
+from hemjax.data.rules import Rule, random_cuts, shuffled_best_cuts, with_own_seed
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
 
 RULES: dict[str, Rule] = {"RandomAll": partial(random_cuts, ratio=1.0), "RandomNV": shuffled_best_cuts}
-
-
-def drawn(rule: Rule, draw: int, cuts: CutRound, rng: np.random.Generator) -> Selection | None:
-    """The order has a seed of its own, so that the solver's stays fixed."""
-    return rule(cuts, np.random.default_rng(draw))
 
 
 def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset", "knapsack")) -> None:
@@ -24,7 +19,9 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("
     rows: list[list[Cell]] = []
     for family in families:
         policies = {
-            (name, n): PAPER_PROTOCOL.with_cuts(rule=partial(drawn, RULES[name], n)) for name in RULES for n in draws
+            (name, n): PAPER_PROTOCOL.with_cuts(rule=partial(with_own_seed, RULES[name], n))
+            for name in RULES
+            for n in draws
         }
         orders = study.compare(family, [Arm(str(key), policy) for key, policy in policies.items()])
         times = {name: np.hstack([orders.values(str((name, draw))) for draw in draws]) for name in RULES}

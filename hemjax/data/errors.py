@@ -1,5 +1,7 @@
 """Errors that are the user's to fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -13,6 +15,15 @@ class InputError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InputError(message)
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the file or folder ahead of the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require_choices(record: object) -> None:

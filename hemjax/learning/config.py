@@ -9,6 +9,7 @@ from typing import Any, Literal
 from hemjax.data.errors import require, require_choices
 
 MAX_WORKERS = 1024
+DEFAULT_TIME_LIMIT = 60.0  # outside training
 Method = Literal["auto", "hem", "hem-no-h", "hem-ratio", "hem-ratio-order", "hem-plus", "sbp", "reorder"]
 
 _SHARED = {"solves": 3200, "batch_instances": 4, "validate_every": 5, "width": 128, "attention": "additive"}

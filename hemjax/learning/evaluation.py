@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from hemjax.data.errors import InputError, require
+from hemjax.data.errors import naming, require
 from hemjax.data.statistics import Speedup
 from hemjax.learning.comparison import Arm, Comparison, compare
-from hemjax.learning.config import EvaluateConfig
+from hemjax.learning.config import DEFAULT_TIME_LIMIT, EvaluateConfig
 from hemjax.learning.controls import controls, cut_baselines
 from hemjax.learning.instances import Instance, are_lps, model_files, scan
 from hemjax.learning.job import choose_backend
@@ -27,7 +27,6 @@ from hemjax.learning.runner import Runner
 from hemjax.learning.storage import write_json
 from hemjax.solvers.backends import NAMES, Backend
 
-DEFAULT_TIME_LIMIT = 60.0
 _PROGRESS_SECONDS = 10
 log = logging.getLogger(__name__)
 
@@ -123,10 +122,8 @@ def evaluate(
 
 
 def _backend(folder: Path, config: EvaluateConfig, policy: Policy, lps: bool) -> Backend:
-    try:
+    with naming(folder):
         backend = choose_backend(config.solver, policy, lps)
-    except InputError as error:
-        raise InputError(f"{folder}: {error}") from None
     require(backend == "scip" or not config.baselines, f"{folder}: the cut-selection baselines are for SCIP")
     return backend
 

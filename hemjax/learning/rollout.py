@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pyscipopt import Model
 
-from hemjax.data.errors import InputError
+from hemjax.data.errors import naming
 from hemjax.data.result import Result
 from hemjax.learning.attachment import Attachment
 from hemjax.learning.job import Job, Rollout, choose_backend
@@ -55,10 +55,8 @@ def run_arrays(problem: "Problem", job: Job) -> Rollout:
 
 
 def _backend(job: Job, is_lp: bool) -> Backend:
-    try:
+    with naming(job.path):
         return choose_backend(job.solver, job.policy, is_lp)
-    except InputError as error:
-        raise InputError(f"{job.path}: {error}") from None
 
 
 def _needs_arrays(job: Job, backend: Backend) -> bool:

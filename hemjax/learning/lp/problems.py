@@ -5,7 +5,7 @@ from pathlib import Path
 from cachetools import LRUCache
 from pyscipopt import Model
 
-from hemjax.data.errors import InputError
+from hemjax.data.errors import naming
 from hemjax.data.problem import Problem
 from hemjax.solvers.arrays import as_problem
 from hemjax.solvers.reading import open_model
@@ -21,10 +21,8 @@ def read_problem(path: Path | str, *, relax: bool = False) -> Problem:
 
 
 def problem_of(model: Model, path: Path, user: str) -> Problem:
-    try:
+    with naming(path):
         return as_problem(model, user)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def cached_problem(path: Path, relax: bool) -> Problem:

@@ -12,7 +12,8 @@ from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.errors import require
 from hemjax.data.orders import cluster_order, shuffled
 from hemjax.data.result import Result
-from hemjax.learning.config import VariabilityConfig
+from hemjax.data.rules import with_own_seed
+from hemjax.learning.config import DEFAULT_TIME_LIMIT, VariabilityConfig
 from hemjax.learning.instances import inspect_file
 from hemjax.learning.job import choose_backend
 from hemjax.learning.policy import STOCK, Policy
@@ -20,7 +21,6 @@ from hemjax.learning.pool import open_workers
 from hemjax.learning.runner import Runner
 from hemjax.solvers.backends import NAMES
 
-DEFAULT_TIME_LIMIT = 60.0
 SEED_ALONE = "seed alone"
 _BLOCKS = GraphArchitecture()
 _WORTHWHILE = 0.9
@@ -69,7 +69,9 @@ def variability(file: str | os.PathLike, **options: Any) -> Variability:
         runner = Runner(pool, relax=config.relax, backend=backend)
         submit = partial(runner.submit, instance, time_limit=config.time_limit or DEFAULT_TIME_LIMIT, safety_net=False)
         tickets = [
-            submit(Policy(arranger=partial(_drawn, arranger, draw)), seed=0) if arranger else submit(STOCK, seed=draw)
+            submit(Policy(arranger=partial(with_own_seed, arranger, draw)), seed=0)
+            if arranger
+            else submit(STOCK, seed=draw)
             for draw in range(config.draws)
             for arranger in arrangers.values()
         ]
@@ -77,8 +79,3 @@ def variability(file: str | os.PathLike, **options: Any) -> Variability:
     require(any(result.status != "lost" for result in results), f"{file}: {results[0].fault}")
     runs = {name: results[index :: len(arrangers)] for index, name in enumerate(arrangers)}
     return Variability(os.fspath(file), NAMES[backend], runs)
-
-
-def _drawn(arranger: Any, draw: int, problem: Any, rng: np.random.Generator) -> Any:
-    """The order has a seed of its own, so that the solver's stays fixed."""
-    return arranger(problem, np.random.default_rng(draw))

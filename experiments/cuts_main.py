@@ -22,8 +22,12 @@ def main(
     level: Literal["easy", "medium", "hard"] = "easy",
     families: tuple[str, ...] = (),
     seeds: tuple[int, ...] = (0,),
+    repeated: tuple[str, ...] = tuple(NAMES),
 ) -> None:
-    """`seeds` are training's. The hard families do not solve in time, so they train on the primal-dual integral."""
+    """The `repeated` methods are trained with each of `seeds`, and the others with the first.
+
+    The hard families do not solve in time, so they train on the primal-dual integral.
+    """
     comparisons, reward = {}, "integral" if level == "hard" else "time"
     for family in families or LEVELS[level]:
         learned = [
@@ -32,7 +36,7 @@ def main(
                 study.train(family, method=method, reward=reward, seed=seed),
             )
             for method, name in NAMES.items()
-            for seed in seeds
+            for seed in (seeds if method in repeated else seeds[:1])
         ]
         comparisons[family] = study.compare(family, [Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *learned])
     publish_comparisons(

@@ -1,4 +1,4 @@
-"""Files that format 1 wrote. Their instances are generated again here."""
+"""Files that earlier formats wrote. Their instances are generated again here."""
 
 import shutil
 from pathlib import Path
@@ -9,9 +9,9 @@ import hemjax
 from hemjax.learning.storage import read_lines, read_tensors
 
 
-@pytest.fixture
-def stored(tmp_path):
-    shutil.copytree(Path(__file__).parent / "format-1", tmp_path, dirs_exist_ok=True)
+@pytest.fixture(params=["format-1", "format-2"])
+def stored(request, tmp_path):
+    shutil.copytree(Path(__file__).parent / request.param, tmp_path, dirs_exist_ok=True)
     hemjax.generate("indset", tmp_path / "data", count=3, nodes=70, affinity=6)
     for path in tmp_path.rglob("*.json"):
         path.write_text(path.read_text().replace("FOLDER", str(tmp_path)))

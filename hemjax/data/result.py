@@ -1,7 +1,7 @@
 """The outcome of one solve."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Status = Literal["optimal", "infeasible", "unbounded", "time_limit", "stopped", "lost"]
 """Only training and evaluation see the last two: a run ended early on purpose, and one that crashed or hung."""
+_COSTS = ("seconds", "policy_seconds", "setup_seconds", "nodes", "iterations", "integral")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,14 @@ class Result:
         if self.objective is None or self.bound is None or self.objective * self.bound < 0:
             return 1.0
         return abs(self.objective - self.bound) / max(abs(self.objective), abs(self.bound), math.ulp(1))
+
+    def minimised(self, value: float) -> float:
+        """A value in the file's sense as if minimising, or the other way round."""
+        return -value if self.maximize else value
+
+    def after(self, spent: "Result", cause: str) -> "Result":
+        """The stock solver's result, charged for the attempt that it took over from."""
+        return replace(self, **{name: getattr(self, name) + getattr(spent, name) for name in _COSTS}, fallback=cause)
 
     def as_json(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}

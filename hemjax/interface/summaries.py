@@ -56,7 +56,11 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
         f"{policy.setup_seconds:.1f} s of one-off import and compilation is not.",
         f"Its worst run took {policy.worst_slowdown:.2f}x stock's time (both shifted by 1 s). "
         f"The safety net stepped in {policy.fallbacks} time(s).",
-        *(_over(evaluation, arm) for arm in evaluation.rows if arm.startswith(("random", "best fixed", "settings"))),
+        *(
+            _over(evaluation, arm)
+            for arm in evaluation.rows
+            if arm.startswith(("random", "best fixed", "settings", "without"))
+        ),
         *evaluation.faults,
     ]
 

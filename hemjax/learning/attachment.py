@@ -11,11 +11,13 @@ from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.cuts import Selector
 from hemjax.data.errors import require
-from hemjax.learning.policy import OVERDUE, UNLIKE, Policy
+from hemjax.learning.policy import OVERDUE, UNLIKE, Kind, Policy
 from hemjax.learning.policy_file import PolicySource, load
+from hemjax.solvers.carry_over import recall
 from hemjax.solvers.cut_selector import CutSelector
-from hemjax.solvers.events import SafetyNet
-from hemjax.solvers.parameters import Overrides
+from hemjax.solvers.events import Expiry, SafetyNet, TailingOff
+from hemjax.solvers.parameters import TAILING_OFF, Overrides
+from hemjax.solvers.recollection import Recollection
 from hemjax.solvers.traits import model_traits
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ PATIENCE_GROWTH = 4  # Branch and bound on twice the size often takes 10 to 30 t
 
 
 def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "Attachment":
-    """Give a built model the policy's settings and cut selector. Parameters that you have changed stay as they are."""
+    """Put the policy to work in a built model. Parameters that you have changed stay as they are."""
     ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0
     require(ready, "attach a policy after building or reading the model, and before solving it")
     policy = load(policy)
@@ -58,16 +60,20 @@ class Attachment:
         self._overrides = Overrides(model)
         self._setup_in_solve = 0.0  # CPU seconds
         self._net: SafetyNet | None = None
+        self._recollection: Recollection | None = None
+        self._tailing: TailingOff | None = None
 
         kind, growth, unlike = policy.choose_kind(lambda: model_traits(model), safety_net)
         if unlike:
             self.fallback = UNLIKE
         else:
-            self._overrides.apply(kind.settings)
+            self._apply_settings(kind)
+            if policy.memory is not None:
+                self._recollection = recall(model, policy.memory, seed)
             if select := self._select_function(policy, seed, noise, replay):
                 self.selector = CutSelector(select, self._overrides)
                 self.selector.include(model)
-            if safety_net and kind.patience is not None and (kind.settings or self.selector):
+            if safety_net and kind.patience is not None and (kind.settings or self.selector or policy.memory):
                 scale = growth**PATIENCE_GROWTH
                 self._net = SafetyNet(scale * kind.patience, scale * (kind.deadline or math.inf), self._fall_back)
                 self._net.include(model)
@@ -81,6 +87,19 @@ class Attachment:
     def net_seconds(self, solve_seconds: float) -> float:
         """A solve's CPU time with attaching added and compilation taken out."""
         return solve_seconds + self.attach_seconds - self._setup_in_solve
+
+    def _apply_settings(self, kind: Kind) -> None:
+        self._overrides.apply(kind.settings)
+        if TAILING_OFF in kind.settings:
+            self._tailing = TailingOff(float(kind.settings[TAILING_OFF]))
+            self._tailing.include(self._model)
+        if kind.expiry:
+            Expiry(kind.expiry, self._undo).include(self._model)
+
+    def _undo(self, names: list[str] | None = None) -> None:
+        self._overrides.undo(names)
+        if self._tailing is not None and (names is None or TAILING_OFF in names):
+            self._tailing.share = 0
 
     def _select_function(
         self, policy: Policy, seed: int, noise: tuple[int, int] | None, replay: "Decision | None"
@@ -116,6 +135,8 @@ class Attachment:
 
     def _fall_back(self) -> None:
         self.fallback = OVERDUE
-        self._overrides.undo()
+        self._undo()
+        if self._recollection is not None:
+            self._recollection.share = 0
         if self.selector is not None:
             self.selector.select = None

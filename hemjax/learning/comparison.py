@@ -1,8 +1,9 @@
 """Several ways of solving the same instances, interleaved in one run, with one stored result per solve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,10 @@ class Arm:
     solver: Backend | None = None  # in place of the policy's, or of the one that the comparison is about
     other_seed: bool = False
     root_only: bool = False  # stop once the root's cuts are in
+    policies: Mapping[str, Policy] = field(default_factory=dict)  # by instance's digest, in place of `policy`
+
+    def policy_for(self, instance: Instance) -> Policy:
+        return self.policies.get(instance.digest, self.policy)
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,7 @@ def compare(
 ) -> Comparison:
     """Run what `store` lacks. If the budget ends first, the comparison covers the instances that every arm finished."""
     results = {line["key"]: Result(**line["result"]) for line in read_lines(store)} if store else {}
-    fingerprints = {arm.name: STOCK.fingerprint() if arm.policy.is_stock else arm.policy.fingerprint() for arm in arms}
+    fingerprint = cache(lambda policy: (STOCK if policy.is_stock else policy).fingerprint())
 
     def seed_of(instance: Instance, arm: Arm, draw: int) -> int:
         return instance.seed(purpose, draw + _OTHER_SEEDS * arm.other_seed)
@@ -117,10 +122,10 @@ def compare(
         return arm.solver or arm.policy.backend or runner.backend
 
     def key_of(instance: Instance, arm: Arm, draw: int) -> str:
-        conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or arm.policy.is_stock, runner.relax
-        return " ".join(
-            map(str, (instance.digest, backend_of(arm), fingerprints[arm.name] + "-root" * arm.root_only, *conditions))
-        )
+        policy = arm.policy_for(instance)
+        conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or policy.is_stock, runner.relax
+        name = fingerprint(policy) + "-root" * arm.root_only
+        return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions)))
 
     wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
     missing = [key for key in wanted if key not in results]
@@ -133,7 +138,7 @@ def compare(
     def submit_next() -> None:
         if (key := next(queue, None)) is not None:
             instance, arm, draw = wanted[key]
-            policy, seed = replace(arm.policy, solver=backend_of(arm)), seed_of(instance, arm, draw)
+            policy, seed = replace(arm.policy_for(instance), solver=backend_of(arm)), seed_of(instance, arm, draw)
             options = {"safety_net": safety_net, "root_only": arm.root_only}
             tickets.append(runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options))
             keys[tickets[-1]] = key

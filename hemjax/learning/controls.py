@@ -14,6 +14,8 @@ _AHEAD_OF_HYBRID = 10_000
 def controls(policy: Policy) -> list[Arm]:
     """What luck gives, what the policy gives without its network, and what its choices give when made at random."""
     arms = [Arm("stock, other seed", Policy(solver=policy.backend), other_seed=True)]
+    if policy.memory is not None:
+        arms.append(Arm("without memory", replace(policy, memory=None)))
     if policy.selects_cuts:
         blind = partial(random_cuts, ratio=policy.network.architecture.ratio if policy.network else None)
         arms += [Arm("settings alone", policy.with_cuts()), Arm("random cuts", policy.with_cuts(rule=blind))]

@@ -127,3 +127,7 @@ def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None
     if instance.is_lp:
         remember(copy or path.absolute(), relax, problem)
     return replace(instance, signature=signature(problem))
+
+
+def interleaved(groups: list[list[Instance]]) -> list[Instance]:
+    return [group[index] for index in range(max(map(len, groups))) for group in groups if index < len(group)]

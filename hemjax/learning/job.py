@@ -1,12 +1,13 @@
 """What a worker is asked, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from hemjax.data.cuts import CutRound
 from hemjax.data.errors import require
+from hemjax.data.memory import Lesson
 from hemjax.data.result import Result
 from hemjax.learning.policy import STOCK, Policy
 from hemjax.solvers.backends import NAMES, Backend
@@ -33,7 +34,12 @@ class Job:
     node_limit: int = -1
     observe: Callable[[CutRound], Any] | None = None  # keep what this makes of each round, and leave the choice to SCIP
     profile: bool = False
+    lesson: bool = False
     interactive: bool = False  # keep the whole solution, and let Ctrl-C end the solve
+
+    def left_to_stock(self, spent: Result) -> "Job":
+        left = None if self.time_limit is None else max(self.time_limit - spent.seconds, 0)
+        return replace(self, policy=Policy(solver=self.policy.backend), time_limit=left)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Rollout:
     observed: list[Any] = field(default_factory=list)
     profile: Profile | None = None
     scip_seconds: float = 0.0  # CPU time inside the solver, SCIP's reading included
+    lesson: Lesson | None = None
 
 
 def choose_backend(solver: Solver | None, policy: Policy, is_lp: bool) -> Backend:

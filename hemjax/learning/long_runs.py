@@ -9,8 +9,13 @@ from hemjax.learning.gate import Gate
 from hemjax.learning.policy import Policy
 from hemjax.learning.run import Run
 
-LONG_RUN = 2.5  # times the validation limit, which is twice the search's
+LONG_RUN = 2.5  # times the validation limit
 _GAP_MARGIN = 1.05
+
+
+def long_run_seconds(run: Run) -> float:
+    """Each worker has one run of stock and one of the policy."""
+    return 2.1 * LONG_RUN * run.time_limit
 
 
 def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from hemjax.data.architecture import Architecture, GraphArchitecture, as_record
 from hemjax.data.errors import require
 from hemjax.data.layout import Arranger
 from hemjax.data.likeness import Envelope, Traits
+from hemjax.data.memory import Memory
 from hemjax.data.rules import Rule
 from hemjax.learning.storage import flatten
 from hemjax.solvers.backends import NAMES, Backend
@@ -28,6 +29,10 @@ class Kind:
     envelope: Envelope | None = None  # the instances that it is for; None means all
     patience: float | None = None  # seconds after which a solve must keep closing the gap; None means no net
     deadline: float | None = None  # seconds after which stock takes over regardless
+    expiry: Mapping[str, float] = field(default_factory=dict)  # seconds after which a setting returns to its default
+
+    def as_record(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "expiry" or value}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +55,13 @@ class Policy:
     solver: Backend | None = None
     formulation: Network[GraphArchitecture] | None = None
     arranger: Arranger | None = None
+    memory: Memory | None = None
 
     def __post_init__(self) -> None:
         require(self.solver in (None, *NAMES), f"the policy is for {self.solver}, which hemjax does not know")
         fits = self.solver in (None, "scip") and not self.reformulates
         require(fits or not self.selects_cuts, "a policy that selects cuts is for SCIP, and keeps the model's order")
+        require(fits or self.memory is None, "a policy with a memory is for SCIP, and keeps the model's order")
 
     @classmethod
     def of(cls, settings: Settings, **parts: Any) -> "Policy":
@@ -75,12 +82,12 @@ class Policy:
 
     @property
     def is_stock(self) -> bool:
-        return not (self.selects_cuts or self.reformulates or self.has_settings)
+        return not (self.selects_cuts or self.reformulates or self.has_settings or self.memory)
 
     @property
     def backend(self) -> Backend | None:
-        """Settings and cuts are SCIP's unless `solver` says otherwise. None means that any solver will do."""
-        return self.solver or ("scip" if self.selects_cuts or self.has_settings else None)
+        """Settings, cuts and a memory are SCIP's unless `solver` says otherwise. None means that any solver will do."""
+        return self.solver or ("scip" if self.selects_cuts or self.has_settings or self.memory else None)
 
     def choose_kind(self, find_traits: Callable[[], Traits], safety_net: bool) -> tuple[Kind, float, bool]:
         """The nearest kind, how many times larger the instance is than that, and whether it is too unlike it."""
@@ -99,11 +106,14 @@ class Policy:
 
     def fingerprint(self) -> str:
         """Changes when the policy's behaviour could."""
-        hashed = hashlib.sha256(json.dumps([asdict(kind) for kind in self.kinds], sort_keys=True).encode())
+        hashed = hashlib.sha256(json.dumps([kind.as_record() for kind in self.kinds], sort_keys=True).encode())
         if network := self.network or self.formulation:
             hashed.update(json.dumps(as_record(network.architecture)).encode())
             for _, array in sorted(flatten(network.params).items()):
                 hashed.update(array.tobytes())
+        if memory := self.memory:
+            hashed.update(json.dumps([memory.names, memory.use]).encode())
+            hashed.update(memory.solutions.tobytes() + memory.pseudocosts.tobytes())
         for function in filter(None, (self.rule, self.arranger)):
             import cloudpickle
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from hemjax.data.architecture import Architecture, GraphArchitecture, as_record,
 from hemjax.data.cuts import FEATURE_VERSION
 from hemjax.data.errors import InputError, require
 from hemjax.data.likeness import SLACK, Envelope
+from hemjax.data.memory import Memory, Use
 from hemjax.learning.policy import STOCK, Kind, Network, Policy
 from hemjax.learning.storage import flatten, read_tensors, unflatten, write_tensors
 from hemjax.solvers.backends import Backend, solver_version
@@ -31,12 +31,16 @@ def save(policy: Policy, path: str | os.PathLike) -> None:
         "solver": backend,
         "solver_version": solver_version(backend),
         "feature_version": FEATURE_VERSION,
-        "kinds": [asdict(kind) for kind in policy.kinds],
+        "kinds": [kind.as_record() for kind in policy.kinds],
         "architecture": policy.network and as_record(policy.network.architecture),
         "formulation": policy.formulation and as_record(policy.formulation.architecture),
         "training": policy.training,
     }
-    write_tensors(Path(path), "policy", flatten(network.params) if network else {}, record)
+    tensors = flatten(network.params) if network else {}
+    if memory := policy.memory:
+        record["memory"] = {"names": memory.names, **memory.use._asdict()}
+        tensors |= {"memory/solutions": memory.solutions, "memory/pseudocosts": memory.pseudocosts}
+    write_tensors(Path(path), "policy", tensors, record)
 
 
 def load(source: PolicySource, *, parts: Sequence[Callable] = ()) -> Policy:
@@ -70,6 +74,11 @@ def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any], parts: Se
     backend = Policy(solver=record["solver"]).backend or "scip"
     require(record["feature_version"] <= FEATURE_VERSION, "the policy needs newer features; upgrade hemjax")
     require(record["kinds"], "the policy is damaged: it covers no kind of instance")
+    memory = None
+    if stored := record.get("memory"):
+        arrays = [weights.pop(f"memory/{name}") for name in ("solutions", "pseudocosts")]
+        use = Use(bool(stored["starts"]), float(stored["share"]), bool(stored["pseudocosts"]))
+        memory = Memory(tuple(map(str, stored["names"])), arrays[0], arrays[1], use)
     require(all(np.isfinite(array).all() for array in weights.values()), "the policy's weights are not finite")
     networks: dict[str, Any] = {}
     for name, key, shape in (
@@ -80,7 +89,7 @@ def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any], parts: Se
             require(weights, "the policy is damaged: its network has no weights")
             networks[name] = Network(from_record(shape, record[key], parts), unflatten(weights))
     kinds = tuple(_as_kind(kind, backend) for kind in record["kinds"])
-    return Policy(kinds, training=dict(record["training"]), solver=backend, **networks)
+    return Policy(kinds, training=dict(record["training"]), solver=backend, memory=memory, **networks)
 
 
 def _as_kind(record: dict[str, Any], backend: Backend) -> Kind:
@@ -91,4 +100,5 @@ def _as_kind(record: dict[str, Any], backend: Backend) -> Kind:
         sides = [record["envelope"]["low"], record["envelope"]["high"]]
         envelope = Envelope(*np.array(sides, dtype=float).reshape(2, len(SLACK)).tolist())
     seconds = [None if record[name] is None else float(record[name]) for name in ("patience", "deadline")]
-    return Kind(dict(record["settings"]), envelope, *seconds)
+    expiry = {name: float(after) for name, after in record.get("expiry", {}).items()}
+    return Kind(dict(record["settings"]), envelope, seconds[0], seconds[1], expiry)

@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self, TypeVar
 import cloudpickle
 import pebble
 from loky import cpu_count
-from loky.backend import get_context
+from loky.backend.context import LokyContext
 
 from hemjax.data.extras import import_extra
 from hemjax.learning import worker
@@ -43,14 +43,25 @@ def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextM
     return Cluster(scheduler, workers)
 
 
+class _Spawner(LokyContext):
+    """loky's way of spawning does not run the user's script again, so that needs no `__main__` guard."""
+
+    def __init__(self) -> None:
+        self._locks: list[Any] = []
+
+    def RLock(self) -> Any:
+        """Pebble drops its locks before it stops the workers, and one that is just starting would print an error."""
+        self._locks.append(super().RLock())
+        return self._locks[-1]
+
+
 class Pool:
     """By default, one worker per core that the process may use."""
 
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or cpu_count()
-        # loky's way of spawning does not run the user's script again, so that needs no `__main__` guard.
         self._pool = pebble.ProcessPool(
-            self.workers, initializer=worker.start, initargs=(os.getpid(),), context=get_context("loky")
+            self.workers, initializer=worker.start, initargs=(os.getpid(),), context=_Spawner()
         )
 
     def submit(

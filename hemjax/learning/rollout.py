@@ -14,6 +14,7 @@ from hemjax.learning.attachment import Attachment
 from hemjax.learning.job import Job, Rollout, choose_backend
 from hemjax.learning.policy import STOCK, UNLIKE
 from hemjax.solvers.backends import NAMES, Backend
+from hemjax.solvers.carry_over import read_lesson
 from hemjax.solvers.events import RootStop
 from hemjax.solvers.profile import read_profile
 from hemjax.solvers.reading import open_model
@@ -101,7 +102,8 @@ def _run_scip(model: Model, job: Job) -> Rollout:
     decisions = attached.decisions
     kept = np.sort(np.random.default_rng(job.noise).permutation(len(decisions))[:MAX_DECISIONS])
     profile = read_profile(model) if job.profile else None
-    return Rollout(result, [decisions[index] for index in kept], len(decisions), observed, profile)
+    lesson = read_lesson(model) if job.lesson and result.fault is None else None
+    return Rollout(result, [decisions[index] for index in kept], len(decisions), observed, profile, lesson=lesson)
 
 
 def _relative_gain(before: float, after: float | None, result: Result) -> float:

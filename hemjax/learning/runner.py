@@ -15,6 +15,7 @@ from hemjax.data.result import Result
 from hemjax.learning.budget import UNLIMITED, Budget, OutOfTime
 from hemjax.learning.instances import Instance
 from hemjax.learning.job import Job, Rollout
+from hemjax.learning.notebook import Notebook
 from hemjax.learning.policy import Policy
 from hemjax.learning.pool import LOSSES, Workers, describe_loss
 from hemjax.learning.rollout import run_job
@@ -42,11 +43,13 @@ class Runner:
         self.solves = 0
         self.scip_seconds = 0.0
         self.relax = relax
+        self.notebook: Notebook | None = None
 
     def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
         """`options` are further fields of `Job`."""
         policy = replace(policy, training={}, solver=policy.backend or self.backend)
-        job = Job(Path(instance.path), policy, seed, time_limit, relax=self.relax, **options)
+        lesson = self.notebook is not None and self.notebook.wants(instance.digest)
+        job = Job(Path(instance.path), policy, seed, time_limit, relax=self.relax, lesson=lesson, **options)
         future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS, file=job.path)
         future.add_done_callback(self._count_scip_time)
         return Ticket(instance, job, future)
@@ -110,6 +113,8 @@ class Runner:
             rollout = Rollout(Result(ticket.instance.path, "lost", fault=describe_loss(error)))
         self.solves += 1
         self.answers.record(ticket.instance.digest, rollout.result)
+        if self.notebook is not None and rollout.lesson is not None:
+            self.notebook.add(ticket.instance.digest, rollout.lesson, rollout.result)
         return rollout
 
 

@@ -10,7 +10,6 @@ from hemjax.data.errors import require
 from hemjax.data.result import Result
 from hemjax.data.solution import BASIS_STATES
 from hemjax.learning.job import Job, Solver
-from hemjax.learning.policy import Policy
 from hemjax.learning.policy_file import PolicySource, load
 from hemjax.learning.rollout import run_arrays, run_job
 from hemjax.learning.storage import require_target, write_atomically, write_json
@@ -44,7 +43,7 @@ def solve(
         _require_writable(Path(solution), job.path)
     result = _run(job, problem)
     if result.fault is not None and not job.policy.is_stock and not result.fallback:
-        result = _again_with_stock(job, problem, result)
+        result = _run(job.left_to_stock(result), problem).after(result, f"under the policy, {result.fault}")
     require(result.status != "lost", f"{file}: {result.fault}")
     if result.fault is not None:
         log.warning("%s: the stock solver's answer is outside its tolerances: %s", file, result.fault)
@@ -62,14 +61,8 @@ def _run(job: Job, problem: "Problem | None") -> Result:
 
 def _run_problem(job: Job, problem: "Problem") -> Result:
     fits = job.policy.backend != "scip" or job.policy.reformulates or job.policy.is_stock
-    require(fits, "a policy of SCIP's settings or cuts needs a model file, or `attach` on a PySCIPOpt model")
+    require(fits, "a policy of SCIP's settings, memory or cuts needs a model file, or `attach` on a PySCIPOpt model")
     return run_arrays(problem.relaxed() if job.relax else problem, job).result
-
-
-def _again_with_stock(job: Job, problem: "Problem | None", failed: Result) -> Result:
-    left = None if job.time_limit is None else max(job.time_limit - failed.seconds, 0)
-    result = _run(replace(job, policy=Policy(solver=job.policy.backend), time_limit=left), problem)
-    return replace(result, seconds=result.seconds + failed.seconds, fallback=f"under the policy, {failed.fault}")
 
 
 def _write_solution(path: Path, result: Result) -> None:

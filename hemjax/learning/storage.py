@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from hemjax.data.errors import InputError, require
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -26,6 +26,7 @@ def _sentence(verdict: Verdict, stock: str) -> str:
     what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
     policy = verdict.policy
     parts = [" and ".join(str(len(kind.settings)) for kind in policy.kinds) + " parameter(s) changed"]
+    parts += ["a memory of earlier solves"] * (policy.memory is not None)
     parts += ["a learned cut selector"] * policy.selects_cuts
     if policy.formulation is not None:
         network = policy.formulation.architecture

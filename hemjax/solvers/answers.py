@@ -18,7 +18,7 @@ class Answers:
         if result.fault is not None:
             return
         if result.objective is not None:
-            self._offer(instance, _minimising(result, result.objective))
+            self._offer(instance, result.minimised(result.objective))
         if result.bound is not None:
             self.bounded[instance] = True
 
@@ -36,10 +36,10 @@ class Answers:
         if instance not in self.best:
             return None
         best = self.best[instance]
-        known = _minimising(result, best)
+        known = result.minimised(best)
         if result.status == "infeasible":
             return f"it claims infeasible, but a solution of value {known:.10g} exists"
-        if result.bound is not None and _minimising(result, result.bound) > best + TOLERANCE * max(1, abs(best)):
+        if result.bound is not None and result.minimised(result.bound) > best + TOLERANCE * max(1, abs(best)):
             return f"its bound {result.bound:.10g} cuts off a solution of value {known:.10g}"
         return None
 
@@ -54,7 +54,3 @@ def differ(one: Result, other: Result) -> bool:
     if one.objective is None or other.objective is None:
         return one.status != other.status
     return not math.isclose(one.objective, other.objective, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
-
-
-def _minimising(result: Result, value: float) -> float:
-    return -value if result.maximize else value

@@ -1,7 +1,7 @@
 """The algorithm options that a policy may set for each LP solver. None changes what "optimal" means."""
 
 from hemjax.solvers.backends import Backend
-from hemjax.solvers.parameters import Settings, Value, is_allowed
+from hemjax.solvers.parameters import TAILING_OFF, Settings, Value, is_allowed
 
 # The values besides the default, with the options that matter most first.
 LP_OPTIONS: dict[Backend, dict[str, tuple[Value, ...]]] = {
@@ -24,6 +24,8 @@ LP_OPTIONS: dict[Backend, dict[str, tuple[Value, ...]]] = {
 
 
 def may_set(backend: Backend, name: str, value: Value) -> bool:
+    if name == TAILING_OFF:  # SCIP checks the values of its own parameters.
+        return backend == "scip" and isinstance(value, float) and 0 <= value <= 1
     return is_allowed(name) if backend == "scip" else value in LP_OPTIONS[backend].get(name, ())
 
 

@@ -1,7 +1,7 @@
 """SCIP parameters: the two protocols, which ones a policy may set, and setting them reversibly."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pyscipopt import Constraint, Model
@@ -32,6 +32,7 @@ PROTOCOLS: dict[Protocol, Settings] = {
 }
 # SCIP reads these two only while it reads a file. `Overrides` applies them to a model that is already built.
 REMOVABLE_ROWS, INITIAL_ROWS = "reading/dynamicrows", "reading/initialconss"
+TAILING_OFF = "hemjax/tailingoff"  # no parameter of SCIP's: the share that `events.TailingOff` takes
 END_SEPARATION: Settings = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
 
 # Effort and strategy only: no tolerance, gap, limit, check or file name is in reach.
@@ -40,7 +41,7 @@ _ALLOWED = re.compile(
       heuristics/\w+/(freq|freqofs|maxdepth|maxlpiterquot|maxlpiterofs|nodesquot|nodesofs|minfixingrate)
     | separating/(\w+/)?(freq|poolfreq|max(stall)?rounds(root)?|max(sepa)?cuts(root)?|max(local)?bounddist|maxruns)
     | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|multiplecuts))
-    | separating/(oddcycle/(percenttestvars|offsettestvars)|aggregation/maxaggrs(root)?)
+    | separating/(oddcycle/(percenttestvars|offsettestvars)|aggregation/max(aggrs|tries|fails)(root)?)
     | cutselection/\w+/(priority|minortho(root)?|\w+weight)
     | constraints/(linear|setppc|logicor|knapsack|varbound)/
         (sepafreq|propfreq|presolpairwise|presolusehashing|maxsepacuts(root)?|cliquelifting|extractcliques)
@@ -72,7 +73,7 @@ def is_allowed(name: str) -> bool:
 def settings_file_text(settings: Settings) -> str:
     """The settings in SCIP's .set format."""
     shown = {name: str(value).upper() if isinstance(value, bool) else value for name, value in settings.items()}
-    return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()))
+    return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()) if name != TAILING_OFF)
 
 
 def _is_plain_row(row: Constraint) -> bool:
@@ -90,17 +91,21 @@ class Overrides:
     def apply(self, settings: Settings) -> None:
         for name, value in settings.items():
             try:
-                self._set(name, value)
+                if name != TAILING_OFF:
+                    self._set(name, value)
             except (KeyError, ValueError, TypeError, OverflowError):
                 raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
         if settings.keys() & {REMOVABLE_ROWS, INITIAL_ROWS}:
             self._flag_rows()
 
-    def undo(self) -> None:
-        for name in sorted(self._changed.difference(_FIXED_WHILE_SOLVING)):
+    def undo(self, names: Iterable[str] | None = None) -> None:
+        """Put these parameters, or all, back to their defaults."""
+        undone = set(self._changed if names is None else self._changed.intersection(names))
+        for name in sorted(undone.difference(_FIXED_WHILE_SOLVING)):
             self._model.resetParam(name)
-        self._flag_rows()
-        self._changed.clear()
+        if undone & {REMOVABLE_ROWS, INITIAL_ROWS}:
+            self._flag_rows()
+        self._changed -= undone
 
     def _flag_rows(self) -> None:
         """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""

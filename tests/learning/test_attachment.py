@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from pyscipopt import Model, quicksum
+from pyscipopt import SCIP_EVENTTYPE, Model, quicksum
 
 import hemjax
 from hemjax import Policy
@@ -10,7 +10,8 @@ from hemjax.learning.instances import scan
 from hemjax.learning.policy import OVERDUE, UNLIKE, Kind
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import KNOBS, settings_of
-from hemjax.solvers.parameters import is_allowed
+from hemjax.solvers.lp_options import may_set
+from hemjax.solvers.parameters import TAILING_OFF
 from hemjax.solvers.reading import open_model
 
 NO_CUTS = settings_of(PORTFOLIO["no cuts"])
@@ -77,7 +78,7 @@ def test_every_option_is_allowed_keeps_the_answer_and_can_be_undone_mid_solve(gr
     path, settings = min(graphs.iterdir()), {}
     for knob in KNOBS.values():
         settings.update(list(knob.options.values())[choice % len(knob.options)])
-    assert all(map(is_allowed, settings))
+    assert all(may_set("scip", *setting) for setting in settings.items())
     kept, undone = (hemjax.solve(path, Policy((Kind(settings, None, limit, limit),))) for limit in (None, 1e-9))
     assert undone.fallback == OVERDUE
     assert kept.objective == pytest.approx(undone.objective) == hemjax.solve(path).objective
@@ -101,3 +102,35 @@ def test_each_instance_gets_its_kinds_settings_and_a_stranger_gets_stock(pool, g
     assert outcome(next((tmp_path / "sacks").iterdir())) == (None, "d")
     assert outcome(stranger) == (UNLIKE, "l")
     assert outcome(stranger, replace(policy, kinds=policy.kinds[:1]), safety_net=False) == (None, "s")
+
+
+def test_settings_expire_one_by_one_with_no_restart(graph, tmp_path):
+    expiry = {**dict.fromkeys(NO_CUTS, 0.0), "presolving/maxrestarts": 1e6}
+    hemjax.save(Policy((Kind(NO_CUTS, expiry=expiry),)), tmp_path / "policy")
+    with open_model(graph) as model:
+        stock = model.getParams()
+        attached = hemjax.attach(model, tmp_path / "policy")
+        model.optimize()
+        kept = {name for name in NO_CUTS if model.getParam(name) != stock[name]}
+        assert kept == {"misc/usesymmetry", "presolving/maxrestarts"}
+        assert (model.getNRuns(), attached.fallback) == (1, None)
+        assert model.getObjVal() == pytest.approx(hemjax.solve(graph).objective)
+
+
+def test_root_separation_ends_when_it_tails_off_and_is_open_again_afterwards(tmp_path):
+    [path] = hemjax.generate("mik", tmp_path, count=1, knapsacks=40, items=60, continuous=10)
+
+    def root_rounds(settings):
+        rounds = []
+        with open_model(path) as model:
+            hemjax.attach(model, Policy.of({"presolving/maxrestarts": 0, **settings}))
+            model.attachEventHandlerCallback(
+                lambda model, event: rounds.append(model.getNSepaRounds()), [SCIP_EVENTTYPE.NODEBRANCHED]
+            )
+            model.setParam("limits/nodes", 2)
+            model.optimize()
+            return rounds[0], model.getParam("separating/maxcutsroot")
+
+    (stock, allowed), (early, after) = root_rounds({}), root_rounds({TAILING_OFF: 0.3})
+    assert 3 < early < stock
+    assert after == allowed

@@ -13,6 +13,7 @@ from hemjax.learning.cuts import level as cuts_level
 from hemjax.learning.gate import Gate
 from hemjax.learning.long_runs import confirm_long_runs
 from hemjax.learning.opening import open_run
+from hemjax.learning.search.opening import open_search, with_best_start
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import settings_of
 from hemjax.learning.search.tuner import Tuner
@@ -94,9 +95,9 @@ def test_a_folder_of_infeasible_unbounded_trivial_and_broken_files_trains(cases,
 
 def test_a_last_finalist_that_answers_wrongly_gives_way_to_stock(graphs, tmp_path):
     with open_run(graphs, tmp_path, TrainConfig()) as run:
-        instances = run.split.training[:3]
+        instances, ample = run.split.training[:3], Budget.of(60)
         run.stage("kind portfolio", lambda: {"candidate": PORTFOLIO["no cuts"], "typical": 0.1})
-        tuner = Tuner(run, "kind", instances, Budget.of(60))
+        tuner = Tuner(run, with_best_start(run, open_search(run, "kind", instances, ample), ample), ample)
         assert tuner.final(Budget.of(1)).candidate
         run.runner.answers.best.update({one.digest: -1e6 for one in instances})
         assert not tuner.final(Budget.of(3)).candidate

@@ -32,7 +32,7 @@ def test_a_file_can_change_no_tolerance_and_name_no_file(name, tmp_path):
 @pytest.mark.parametrize(
     ("version", "changes", "cause"),
     [
-        ("3", {}, "newer"),
+        ("99", {}, "newer"),
         ("1", {"solver": "cplex"}, "is for cplex"),
         ("1", {"solver": "highs", "kinds": [{"settings": {"solution_file": "x"}}]}, "may not set"),
         ("1", {"kinds": [{}]}, "damaged"),

@@ -7,17 +7,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache
 
 from hemjax.data.architecture import Architecture
 from hemjax.learning.budget import Budget
 from hemjax.learning.config import OwnParts, Settled
 from hemjax.learning.cuts.first_ratio import with_best_ratio
+from hemjax.learning.cuts.first_rounds import SEEDS_PER_INSTANCE, FirstRounds, Sample
 from hemjax.learning.cuts.gradient import Episode, policy_gradient
 from hemjax.learning.cuts.imitation import imitate
-from hemjax.learning.cuts.inference import Decision, act, state_of, trimmed
-from hemjax.learning.cuts.observation import Observation, input_width, observe
-from hemjax.learning.devices import is_batched, map_over
+from hemjax.learning.cuts.observation import input_width, observe
+from hemjax.learning.devices import is_batched
 from hemjax.learning.instances import Instance
 from hemjax.learning.optimizer import initialise
 from hemjax.learning.policy import Network, Policy
@@ -27,8 +26,6 @@ from hemjax.models import init_params
 from hemjax.models.hem import Params
 
 OBSERVED_INSTANCES, TEACHING_SOLVES = 8, 120
-SEEDS_PER_INSTANCE = 16  # where the learner samples, and has to observe each pair of instance and seed once
-_OBSERVATION_BYTES = 2**30
 # A short search with no cuts gives a solution that no invalid cut has touched, to check the samples' bounds against.
 _REFERENCE = Policy.of({"separating/maxroundsroot": 0, "separating/maxrounds": 0, "branching/pscost/priority": 10**6})
 _REFERENCE_NODES = 100
@@ -56,18 +53,14 @@ class CutTask(SolvingTask):
     def __init__(self, setting: Setting, config: Settled, architecture: Architecture) -> None:
         super().__init__(setting)
         self.architecture, self._config = architecture, config
-        self._instances, self._ratios, self._orders = (
-            config.batch_instances,
-            config.ratios,
-            config.orders,
-        )
+        self._instances, self._ratios, self._orders = config.batch_instances, config.ratios, config.orders
         self.group_size = self._ratios * self._orders
         steps = math.ceil(config.solves / (self._instances * self.group_size))
         rates = {"upper": config.upper_rate, "lower": config.lower_rate}
         self.schedule = Schedule(steps, config.validate_every, rates)
         self._root_only = config.reward == "bound"
         self._referencing: dict[str, Ticket] = {}
-        self._first_rounds: LRUCache = LRUCache(_OBSERVATION_BYTES, lambda seen: seen[0].features.nbytes if seen else 1)
+        self._first_rounds = FirstRounds(self.runner, architecture, self._observe)
 
     def policy(self, params: Params) -> Policy:
         return self.setting.base.with_cuts(network=Network(self.architecture, params))
@@ -119,9 +112,9 @@ class CutTask(SolvingTask):
             seed = instance.seed("training", int(rng.integers(SEEDS_PER_INSTANCE if on_device else 2**31)))
             for upper in rng.integers(2**32, size=self._ratios).tolist():
                 samples += [
-                    (instance, seed, (upper, lower)) for lower in rng.integers(2**32, size=self._orders).tolist()
+                    Sample(instance, seed, (upper, lower)) for lower in rng.integers(2**32, size=self._orders).tolist()
                 ]
-        drawn, policy = self._draw_on_device(params, samples) if on_device else {}, self.policy(params)
+        drawn, policy = self._first_rounds.decide(params, samples) if on_device else {}, self.policy(params)
         return [
             self.solve(instance, policy, seed, noise=noise, replay=drawn.get(index))
             for index, (instance, seed, noise) in enumerate(samples)
@@ -151,26 +144,7 @@ class CutTask(SolvingTask):
     def validation_tickets(self, instance: Instance, policy: Policy) -> list[Ticket]:
         return [*self._reference(instance), self.solve(instance, policy, instance.seed("validation"))]
 
-    def _draw_on_device(
-        self, params: Params, samples: list[tuple[Instance, int, tuple[int, int]]]
-    ) -> dict[int, Decision]:
-        """SCIP repeats itself for a seed, so a first round that was observed once can be decided here in a batch."""
-        unseen = {(one.digest, seed): one for one, seed, _ in samples if (one.digest, seed) not in self._first_rounds}
-        tickets = [self._observe(instance, seed, False) for (_, seed), instance in unseen.items()]
-        for key, rollout in zip(unseen, self.runner.collect(tickets), strict=True):
-            self._first_rounds[key] = rollout.observed[:1]
-        rounds: dict[int, Observation] = {
-            index: seen
-            for index, (one, seed, _) in enumerate(samples)
-            for seen in self._first_rounds.get((one.digest, seed), ())
-        }
-        states = [state_of(seen.features, seen.limit, samples[index][2]) for index, seen in rounds.items()]
-        actions = map_over(act, self.architecture, params, states)
-        return {
-            index: Decision(rounds[index].features, trimmed(one)) for index, one in zip(rounds, actions, strict=True)
-        }
-
-    def _observe(self, instance: Instance, seed: int, teach: bool) -> Ticket:
+    def _observe(self, instance: Instance, seed: int, teach: bool = False) -> Ticket:
         watch = partial(observe, architecture=self.architecture, teach=teach)
         return self.submit(instance, self.setting.base, seed, root_only=True, observe=watch)
 

@@ -7,17 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from hemjax.data.errors import InputError
+from hemjax.data.errors import naming
 from hemjax.data.layout import Layout, arrange, restore
 from hemjax.data.likeness import problem_traits
 from hemjax.data.problem import Problem
 from hemjax.data.result import Result
 from hemjax.data.solution import find_fault
 from hemjax.learning.job import Job
-from hemjax.learning.policy import OVERDUE, STOCK, UNLIKE, Kind, Policy
+from hemjax.learning.policy import OVERDUE, UNLIKE, Kind, Policy
 from hemjax.solvers.backends import NAMES, Backend, NoVerdict, Request, solve_problem
 
-_ADDED_UP = ("seconds", "policy_seconds", "setup_seconds", "iterations", "integral")
 DEADLINE_GROWTH = 3  # The simplex method's time grows about with the cube of the size.
 
 
@@ -68,12 +67,10 @@ def _solve(problem: Problem, backend: Backend, job: Job, kind: Kind, time_limit:
     layout, setup_seconds = layout_of(problem, job.policy, job.seed)
     arranged, start = arrange(problem, layout), layout.ordered_start() if problem.is_lp else None
     policy_seconds = 0.0 if job.policy.is_stock else time.process_time() - started - setup_seconds
+    request = Request(kind.settings, job.seed, time_limit, start, job.interactive)
     try:
-        solution = solve_problem(
-            backend, arranged, Request(kind.settings, job.seed, time_limit, start, job.interactive)
-        )
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+        with naming(file):
+            solution = solve_problem(backend, arranged, request)
     except NoVerdict as error:
         fault = f"{NAMES[backend]} gave no verdict ({error})"
         return Result(file, "lost", seconds=time.process_time() - started - setup_seconds, fault=fault)
@@ -113,7 +110,4 @@ def _solve_stock(problem: Problem, backend: Backend, job: Job) -> Result:
 
 
 def _hand_over(problem: Problem, backend: Backend, job: Job, spent: Result, cause: str) -> Result:
-    left = None if job.time_limit is None else max(job.time_limit - spent.seconds, 0)
-    result = _solve_stock(problem, backend, replace(job, policy=STOCK, time_limit=left))
-    added = {name: getattr(result, name) + getattr(spent, name) for name in _ADDED_UP}
-    return replace(result, **added, fallback=cause)
+    return _solve_stock(problem, backend, job.left_to_stock(spent)).after(spent, cause)

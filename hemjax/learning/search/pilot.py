@@ -18,6 +18,7 @@ from hemjax.learning.search.space import settings_of
 
 INSTANCES = 6
 _FIRST_RUNG, _RUNG_GROWTH, _INSTANCES_PER_RUNG = 0.1, 3, 2
+_INTEGRAL_SHARE = 0.25  # of the time limit: runs that never end early have to be short, or there are too few
 _SMALLEST_TYPICAL = {"time": 0.005, "integral": 1e-5}
 
 
@@ -40,12 +41,14 @@ def fly_pilot(runner: Runner, instances: list[Instance], time_limit: float, budg
         for ticket, rollout in runner.gather(tickets, part).items():
             digest, result = ticket.instance.digest, rollout.result
             best[digest] = min(result, best.get(digest, result), key=_rank)
+        if len(best) > 2 and not any(result.solved for result in best.values()):
+            break
 
     solved = sorted((digest for digest in best if best[digest].solved), key=lambda digest: best[digest].seconds)
     measure: Measure = "time" if 3 * len(solved) >= len(best) else "integral"
     typical = np.median([measured(result, measure, limit) for result in best.values()] or [limit])
     typical = max(float(typical), _SMALLEST_TYPICAL[measure])
-    return Pilot(measure, time_limit if measure == "time" else limit, typical, solved, ranking)
+    return Pilot(measure, time_limit * (1 if measure == "time" else _INTEGRAL_SHARE), typical, solved, ranking)
 
 
 def _climb_ladder(runner: Runner, instances: list[Instance], limit: float, budget: Budget) -> list[str]:
@@ -68,10 +71,15 @@ def _climb_ladder(runner: Runner, instances: list[Instance], limit: float, budge
             result = results.get(ticket, Result("", "lost"))
             costs[name] += math.log(result.seconds + cap / 10 if result.solved and not result.fault else 2 * cap)
             integrals[name] += measured(result, "integral", cap)
-        ranking[:climbing] = sorted(ranking[:climbing], key=lambda name: (costs[name], integrals[name]))
+        ranking[:climbing] = sorted(ranking[:climbing], key=lambda name: (costs[name], _coarse(integrals[name])))
         solved += len({ticket.instance.digest for ticket, result in results.items() if result.solved})
         cap *= _RUNG_GROWTH
     return ranking
+
+
+def _coarse(integral: float) -> int:
+    """Entries that found no solution differ by the timer's noise alone, and keep the portfolio's order."""
+    return round(20 * math.log(integral + 1e-9))
 
 
 def _submit(runner: Runner, name: str, instance: Instance, time_limit: float) -> Ticket:

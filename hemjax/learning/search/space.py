@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from hemjax.solvers.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS, Settings, Value
+from hemjax.solvers.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS, TAILING_OFF, Settings, Value
 
 Candidate = Mapping[str, str]
 """An option for each knob that is not at `DEFAULT`."""
@@ -115,6 +115,7 @@ _SEPARATION = [
     _separator("rapidlearning", MINOR, OFF),
     {"constraint cuts": Knob({OFF: _handlers("sepafreq", -1)}, MEDIUM, _leaves_rows_alone)},
     _plain("separating/maxroundsroot", MAJOR, 1, 3, 6, 15, when=separates),
+    _plain(TAILING_OFF, MEDIUM, 0.02, 0.1, when=separates),
     _plain("separating/maxstallroundsroot", MEDIUM, 1, 3, when=separates),
     _plain("separating/maxrounds", MEDIUM, 0, 1, 3, when=separates),
     _plain("separating/maxcutsroot", MEDIUM, 30, 150, when=separates),
@@ -132,6 +133,7 @@ _SEPARATION = [
     _plain("separating/aggregation/maxroundsroot", MEDIUM, 3, 10, when=_runs("aggregation")),
     _plain("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, when=_runs("aggregation")),
     _plain("separating/aggregation/maxaggrs", MEDIUM, 0, 1, when=_runs("aggregation")),
+    _plain("separating/aggregation/maxtriesroot", MEDIUM, 200, when=_runs("aggregation")),
     _plain("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),
     _plain("separating/zerohalf/maxroundsroot", MINOR, 5, when=_runs("zerohalf")),
 ]

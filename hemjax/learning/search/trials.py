@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
+from hemjax.data.memory import Memory
 from hemjax.data.result import Result
 from hemjax.learning.instances import Instance
 from hemjax.learning.policy import Network, Policy
@@ -27,6 +28,7 @@ class Trials:
     time_limit: float
     typical: float  # the measure on a typical instance
     network: Network | None = None
+    memory: Memory | None = None
     draws: count = field(default_factory=count)
 
     @property
@@ -43,13 +45,15 @@ class Trials:
         return instance.seed("training", next(self.draws))
 
     def policy(self, candidate: Candidate) -> Policy:
-        return Policy.of(settings_of(candidate), network=self.network)
+        return Policy.of(settings_of(candidate), network=self.network, memory=self.memory)
 
     def submit(self, instance: Instance, policy: Policy, seed: int, leader: float | None, **options: Any) -> Ticket:
         """`leader` is the leader's measure on this instance, where that is known."""
         limit = self.ceiling
         if self.measure == "time" and leader is not None:
             limit = min(limit, CAP * (leader + self.typical / 3))
+        if policy.memory is not None and self.runner.notebook is not None:
+            policy = replace(policy, memory=self.runner.notebook.memory(policy.memory.use, without=instance.digest))
         options |= {"time_limit": limit + _SPARE_SECONDS, "safety_net": False}
         return self.runner.submit(instance, policy, seed=seed, **options)
 

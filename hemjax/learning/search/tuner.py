@@ -1,25 +1,20 @@
-"""The search for one kind of instance: pilot, portfolio, diagnosis, exploration and final."""
+"""The search for one kind of instance, after its opening: diagnosis, exploration and final."""
 
 from dataclasses import asdict, dataclass
-from itertools import count
 
 import numpy as np
 
 from hemjax.learning.budget import Budget
-from hemjax.learning.instances import Instance
 from hemjax.learning.policy import Network
 from hemjax.learning.run import Run
 from hemjax.learning.search.diagnosis import Diagnosis, diagnose
 from hemjax.learning.search.exploration import Exploration
-from hemjax.learning.search.pilot import Pilot, fly_pilot
-from hemjax.learning.search.portfolio import PORTFOLIO
+from hemjax.learning.search.opening import Opening
 from hemjax.learning.search.race import race
 from hemjax.learning.search.space import Candidate, settings_of, tidy
-from hemjax.learning.search.trials import CAP, Trials
 
 RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
 _CAUTION = 2.0  # standard errors
-_FEWEST_HEATS = 4
 _REPORTS = 6
 _SHORT_MAY_LAG = 0.02
 
@@ -31,18 +26,11 @@ class Tuned:
 
 
 class Tuner:
-    """Building one runs the opening: all that comes before the exploration."""
+    """Building one runs the diagnosis."""
 
-    def __init__(self, run: Run, name: str, instances: list[Instance], budget: Budget) -> None:
-        self._run, self._name = run, name
-        pilot = run.stage(
-            f"{name} pilot", lambda: asdict(fly_pilot(run.runner, instances, run.time_limit, budget.share(0.5)))
-        )
-        self._pilot = Pilot(**pilot)
-        self.trials = self._trials(instances)
-        opening = run.stage(f"{name} portfolio", lambda: self._race_portfolio(budget.share(0.8)))
-        self.trials = self.trials.but(typical=opening["typical"])
-        self._start: Candidate = opening["candidate"]
+    def __init__(self, run: Run, opening: Opening, budget: Budget) -> None:
+        self._run, self._name, self._start, self.trials = run, opening.name, opening.start, opening.trials
+        name = opening.name
         diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
         journal = run.folder / f"search-{name.replace(' ', '-')}.jsonl"
         self._exploration = Exploration(self.trials, self._start, diagnosis, journal, run.config.seed)
@@ -91,26 +79,6 @@ class Tuner:
         gain = float(np.exp(effects.predict(self._start, 0) - effects.predict(self.leader, 0)))
         message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
         self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
-
-    def _trials(self, instances: list[Instance]) -> Trials:
-        pilot = self._pilot
-        rank = {digest: index for index, digest in enumerate(pilot.order)}
-        # Instances that the pilot found quick, but not the quickest, go first.
-        ordered = sorted(instances, key=lambda one: abs(rank.get(one.digest, 99) - (len(rank) - 1) / 3))
-        draws = count(int(1e6 * self._run.elapsed()))
-        return Trials(self._run.runner, ordered, pilot.measure, pilot.time_limit, pilot.typical, draws=draws)
-
-    def _race_portfolio(self, budget: Budget) -> dict:
-        affordable = budget.left * self._run.runner.pool.workers / (_FEWEST_HEATS * CAP * self.trials.seconds_per_run)
-        names = self._pilot.ranking[: max(2, int(affordable))]
-        entrants = {name: self.trials.policy(PORTFOLIO[name]) for name in names}
-        standings = race(self.trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS)
-        winner = standings.ranking()[0]
-        typical = self.trials.value_at(float(np.mean(standings.costs[winner] or [0])))
-        unit = "s" if self.trials.measure == "time" else "of primal-dual integral, as most runs time out"
-        message = f"Portfolio for {self._name}: '{winner}' leads, at about {typical:.3g} {unit}."
-        self._run.report("portfolio", message, kind=self._name, winner=winner, typical=typical)
-        return {"candidate": tidy(PORTFOLIO[winner]), "typical": max(typical, self.trials.typical / 10)}
 
     def _diagnose(self, budget: Budget) -> dict:
         diagnosis = diagnose(self.trials, self._start, budget)

@@ -1,0 +1,129 @@
+"""Learning one policy for all models: which economies to start a solve with.
+
+Every run draws its economies at random, whatever earlier runs showed. So one set of runs serves all the folds of a
+cross-validation: each fits its own policy to the runs of its own instances.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hemjax.data.statistics import SHIFT
+from hemjax.learning.budget import Budget, OutOfTime
+from hemjax.learning.instances import Instance
+from hemjax.learning.policy import Kind, Policy
+from hemjax.learning.runner import Runner, Ticket
+from hemjax.learning.search.space import DIVING, NEIGHBOURHOOD, OFF, Candidate, settings_of
+from hemjax.learning.storage import append_line, read_lines
+from hemjax.solvers.parameters import TAILING_OFF, Value
+
+SHORT, LONG = 5.0, 20.0
+LIMIT = 15.0  # An instance that its first run does not solve in this time is not trained on.
+_CAP, _CUT_OFF_PENALTY = 3.0, 1.5
+_NOISE, _PRIOR_DEVIATION = 0.35, 0.08  # of log time
+
+
+class Economy(NamedTuple):
+    seconds: float  # after which SCIP goes back to its own effort
+    candidate: Candidate
+
+
+ECONOMIES = {
+    "cuts tail off": Economy(LONG, {TAILING_OFF: "0.02"}),
+    "few stalled rounds": Economy(LONG, {"separating/maxstallroundsroot": "3"}),
+    "short aggregations": Economy(
+        LONG, {"separating/aggregation/maxaggrsroot": "2", "separating/aggregation/maxtriesroot": "200"}
+    ),
+    "few aggregation rounds": Economy(LONG, {"separating/aggregation/maxroundsroot": "10"}),
+    "few cuts a round": Economy(LONG, {"separating/maxcutsroot": "150"}),
+    "root cuts only": Economy(LONG, {f"separating/{name}": "root" for name in ("gomory", "aggregation", "zerohalf")}),
+    "one round a node": Economy(LONG, {"separating/maxrounds": "1", "separating/poolfreq": "0"}),
+    "no restarts": Economy(SHORT, {"presolving/maxrestarts": "0"}),
+    "brief strong branching": Economy(SHORT, {"branching": "brief"}),
+    "plain strong branching": Economy(
+        LONG, {"branching/relpscost/maxproprounds": "0", "branching/relpscost/maxlookahead": "2"}
+    ),
+    "no neighbourhood search": Economy(SHORT, {f"heuristics/{name}": OFF for name in NEIGHBOURHOOD if name != "rens"}),
+    "no RENS": Economy(SHORT, {"heuristics/rens": OFF}),
+    "no diving": Economy(SHORT, {f"heuristics/{name}": OFF for name in DIVING}),
+    "no rapid learning": Economy(LONG, {"separating/rapidlearning": OFF}),
+    "no conflict analysis": Economy(SHORT, {"conflict/enable": "False"}),
+    "no probing": Economy(LONG, {"propagating/probing/maxprerounds": "0"}),
+    "light presolve": Economy(LONG, {"presolvers": OFF, "pairwise presolve": OFF}),
+    "up branch first": Economy(LONG, {"nodeselection/childsel": "u"}),
+}
+
+
+def policy_of(names: Iterable[str]) -> Policy:
+    settings: dict[str, Value] = {"timing/statistictiming": False}
+    expiry: dict[str, float] = {}
+    for economy in map(ECONOMIES.__getitem__, names):
+        settings |= settings_of(economy.candidate)
+        expiry |= dict.fromkeys(settings_of(economy.candidate), economy.seconds)
+    return Policy((Kind(settings, expiry=expiry),))
+
+
+def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: float) -> list[dict]:
+    """Run until `journal` holds that many minutes on all workers. Slow instances get fewer runs."""
+    lines = list(read_lines(journal))
+    budget = Budget.of(60 * minutes - sum(line["spent"] for line in lines) / runner.pool.workers)
+    rng, times = np.random.default_rng(len(lines)), defaultdict(list)
+    for line in lines:
+        times[line["instance"]].append(line["seconds"])
+
+    def schedule() -> Iterator[Instance]:
+        yield from [one for one in instances if one.digest not in times]
+        while quick := [one for one in instances if times.get(one.digest, [math.inf])[0] <= LIMIT]:
+            yield min(quick, key=lambda one: len(times[one.digest]) * math.sqrt(np.median(times[one.digest]) + SHIFT))
+
+    tickets: list[Ticket] = []
+    drawn: dict[Ticket, list[str]] = {}
+    upcoming = schedule()
+
+    def submit_next() -> None:
+        if budget.left and (one := next(upcoming, None)) is not None:
+            names = [name for name in ECONOMIES if rng.random() < 0.5]
+            limit = _CAP * (np.median(times[one.digest]) + SHIFT) if one.digest in times else LIMIT
+            seed = one.seed("training", int(rng.integers(2**31)))
+            tickets.append(runner.submit(one, policy_of(names), seed=seed, time_limit=min(limit, 2 * LIMIT)))
+            drawn[tickets[-1]] = names
+
+    for _ in range(runner.pool.workers):
+        submit_next()
+    with suppress(OutOfTime):
+        for ticket, rollout in runner.as_completed(tickets, budget):
+            result = runner.checked_result(ticket.instance, rollout.result)
+            seconds = result.seconds if result.solved and not result.fault else _CUT_OFF_PENALTY * ticket.job.time_limit  # type: ignore[operator]
+            line = {"instance": ticket.instance.digest, "economies": drawn.pop(ticket), "seconds": seconds}
+            lines.append(line | {"spent": result.seconds, "fault": result.fault})
+            append_line(journal, lines[-1])
+            times[ticket.instance.digest].append(seconds)
+            submit_next()
+    return lines
+
+
+def effects(lines: list[dict]) -> dict[str, tuple[float, float]]:
+    """Each economy's effect on log time and its standard error, by ridge regression within instances."""
+    by_instance = defaultdict(list)
+    for line in lines:
+        by_instance[line["instance"]].append(line)
+    precision, moment = np.eye(len(ECONOMIES)) / _PRIOR_DEVIATION**2, np.zeros(len(ECONOMIES))
+    for runs in by_instance.values():
+        costs = np.log([run["seconds"] + SHIFT for run in runs])
+        taken = np.array([[name in run["economies"] for name in ECONOMIES] for run in runs], float)
+        # The shift leaves a quick instance little to gain.
+        design = (taken - taken.mean(axis=0)) * (1 - SHIFT / np.exp(costs.mean()))
+        precision += design.T @ design / _NOISE**2
+        moment += design.T @ costs / _NOISE**2
+    covariance = np.linalg.inv(precision)
+    return dict(zip(ECONOMIES, zip(covariance @ moment, np.sqrt(np.diag(covariance)), strict=True), strict=True))
+
+
+def fit(lines: list[dict]) -> Policy:
+    """Hard instances are rare in training, and stock is the safer guess for them. So a gain has to show."""
+    return policy_of(name for name, (effect, error) in effects(lines).items() if effect < -0.5 * error)

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pyscipopt import SCIP_RESULT, Conshdlr
+
+import hemjax
+from hemjax import Policy, Result
+from hemjax.data.memory import Lesson, Memory, Use, agreement, nearest
+from hemjax.learning.budget import Budget
+from hemjax.learning.config import TrainConfig
+from hemjax.learning.instances import scan
+from hemjax.learning.notebook import Notebook
+from hemjax.learning.opening import open_run
+from hemjax.learning.runner import Runner
+from hemjax.learning.search.carry_over import final_memory, open_notebook, with_memory
+from hemjax.learning.search.opening import Opening
+from hemjax.learning.search.portfolio import PORTFOLIO
+from hemjax.learning.search.space import settings_of
+from hemjax.learning.search.trials import Trials
+from hemjax.solvers.reading import open_model
+
+NO_CUTS = settings_of(PORTFOLIO["no cuts"])
+ALL = Use(True, 0.25, True)
+NAN = np.nan
+
+
+def planted(rng, *, items=40):
+    """Equations that one hidden choice satisfies, at changing costs. Finding any solution is the hard part."""
+    hidden = np.random.default_rng(0)
+    weights, choice = hidden.integers(0, 100, (4, items)), hidden.integers(0, 2, items)
+    builder = hemjax.Builder()
+    take = builder.columns("take", (items,), cost=rng.integers(1, 50, items) * (1 - choice), upper=1, integer=True)
+    builder.add(builder.rows("sum", (4,), lower=weights @ choice, upper=weights @ choice)[:, None], take, weights)
+    return builder.problem()
+
+
+@pytest.fixture(scope="module")
+def memory(pool, graph, tmp_path_factory):
+    [instance] = scan(graph.parent, pool)
+    runner = Runner(pool)
+    runner.notebook = Notebook(tmp_path_factory.mktemp("notes") / "notebook", [instance.digest])
+    runner.collect([runner.submit(instance, Policy.of(NO_CUTS), seed=0, time_limit=60)])
+    return runner.notebook.memory(ALL)
+
+
+def test_variables_are_fixed_where_the_lp_and_the_nearest_solutions_agree():
+    solutions, point = np.array([[1, 0, 0, 3], [0, 1, 1, 3], [1, 1, 0, NAN]]), np.array([1, 0.4, 0, 3])
+    assert agreement(point, nearest(point, solutions, 1)).tolist() == [True, False, True, True]
+    assert agreement(point, nearest(point, solutions, 2)).tolist() == [True, False, True, False]
+    assert not agreement(point, solutions).any()
+
+
+def test_a_notebook_keeps_each_instances_best_by_name_and_can_leave_one_out(tmp_path):
+    notebook = Notebook(tmp_path / "notebook", "xyz")
+
+    def add(digest, names, solution, objective, gains):
+        lesson = Lesson(tuple(names), np.array(solution, float), np.array([gains, gains], float))
+        notebook.add(digest, lesson, Result("", "time_limit", objective, maximize=True))
+
+    add("x", "ab", [1, 0], 5, [2, NAN])
+    add("x", "ab", [0, 0], 4, [NAN, NAN])
+    add("y", "ba", [3, 2], 1, [6, 4])
+    add("z", "cd", [1, 1], 9, [1, 1])
+    assert not notebook.wants("z")
+    notebook.save()
+    memory = Notebook(tmp_path / "notebook", ()).memory(ALL)
+    np.testing.assert_array_equal(memory.solutions, [[1, 0], [2, 3]])
+    np.testing.assert_array_equal(memory.pseudocosts[0], [3, 6])
+    np.testing.assert_array_equal(notebook.memory(ALL, without="y").pseudocosts[0], [2, NAN])
+
+
+def test_a_saved_memory_steers_the_branching_and_gives_the_same_answer(memory, graph, tmp_path):
+    policy, optimum = Policy.of(NO_CUTS, memory=memory), hemjax.solve(graph).objective
+    hemjax.save(policy, tmp_path / "policy")
+    loaded = hemjax.load(tmp_path / "policy")
+    assert loaded.fingerprint() == policy.fingerprint() != Policy.of(NO_CUTS).fingerprint()
+    assert hemjax.solve(graph, loaded).objective == pytest.approx(optimum)
+    assert (memory.pseudocosts > 0).any()
+    guided = hemjax.solve(graph, Policy.of(NO_CUTS, memory=replace(memory, use=Use(pseudocosts=True))))
+    assert guided.objective == pytest.approx(optimum)
+    assert guided.iterations != hemjax.solve(graph, Policy.of(NO_CUTS)).iterations
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_false_memory_changes_no_answer(memory, graph, cases, seed, capfd):
+    rng = np.random.default_rng(seed)
+    solutions = rng.choice([0, 1, -7, 0.5, 1e30, NAN], (3, len(memory.names)), p=[0.6, 0.2, 0.05, 0.05, 0.05, 0.05])
+    policy = Policy(
+        memory=replace(memory, solutions=solutions, pseudocosts=rng.lognormal(0, 9, memory.pseudocosts.shape))
+    )
+    for path in (graph, cases / "07_sos_indicator.lp"):
+        assert hemjax.solve(path, policy).objective == pytest.approx(hemjax.solve(path).objective)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_users_lazy_constraint_binds_the_remembered_solutions_too(memory, graph):
+    banned = memory.names[int(np.argmax(memory.solutions[0]))]
+
+    class Ban(Conshdlr):
+        def conscheck(self, constraints, solution, *flags):
+            return {
+                "result": SCIP_RESULT.INFEASIBLE
+                if self.model.getSolVal(solution, column) > 0.5
+                else SCIP_RESULT.FEASIBLE
+            }
+
+        def consenfolp(self, *arguments):
+            if self.model.getSolVal(None, column) < 0.5:
+                return {"result": SCIP_RESULT.FEASIBLE}
+            self.model.addCons(column <= 0)
+            return {"result": SCIP_RESULT.CONSADDED}
+
+        def conslock(self, constraint, kind, positive, negative):
+            self.model.addVarLocksType(column, kind, positive + negative, positive + negative)
+
+    with open_model(graph) as model:
+        [column] = [variable for variable in model.getVars() if variable.name == banned]
+        model.includeConshdlr(ban := Ban(), "ban", "", enfopriority=-1, chckpriority=-1)
+        model.addPyCons(model.createCons(ban, "ban"))
+        hemjax.attach(model, Policy.of(NO_CUTS, memory=memory))
+        model.optimize()
+        assert (model.getStatus(), model.getVal(column)) == ("optimal", 0)
+
+
+def test_a_remembered_solution_is_found_at_the_root(tmp_path):
+    [path] = hemjax.generate(planted, tmp_path, count=1)
+    problem = hemjax.read_problem(path)
+    memory = Memory(tuple(problem.names()[0]), (problem.cost == 0)[None] * 1.0, np.full((2, 40), NAN), Use(True))
+    found = []
+    for policy in (Policy(), Policy(memory=memory)):
+        with open_model(path) as model:
+            hemjax.attach(model, policy)
+            model.setParam("limits/totalnodes", 1)
+            model.optimize()
+            found.append(model.getNSols() > 0)
+    assert found == [False, True]
+
+
+def test_a_damaged_memory_is_refused(memory):
+    with pytest.raises(hemjax.InputError, match="memory is damaged"):
+        replace(memory, names=memory.names[1:])
+
+
+def test_the_level_takes_up_a_memory_that_pays_and_never_shows_an_instance_its_own(tmp_path):
+    hemjax.generate(planted, tmp_path / "data", count=8)
+    with open_run(tmp_path / "data", tmp_path / "run", TrainConfig()) as run:
+        open_notebook(run)
+        first, *others = run.split.training
+        problem = hemjax.read_problem(first.path)
+        lesson = Lesson(tuple(problem.names()[0]), (problem.cost == 0) * 1.0, np.full((2, 40), NAN))
+        run.runner.notebook.add(first.digest, lesson, Result("", "optimal", 0))
+        trials = Trials(run.runner, others, "time", time_limit=0.5, typical=0.1)
+        opening, note = with_memory(run, Opening("the family", trials, [], {}), Budget.of(100))
+        assert "led on training" in note
+        ticket = opening.trials.submit(first, opening.trials.policy({}), 0, None)
+        assert len(ticket.job.policy.memory.solutions) == len(others)
+        policy = Policy(memory=final_memory(run, opening.trials))
+    assert hemjax.solve(run.split.validation[0].path, policy, time_limit=5).objective == 0

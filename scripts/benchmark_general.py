@@ -1,5 +1,6 @@
 """Train the policy `general`, and measure it by leaving out one group of related instances at a time."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -16,6 +17,7 @@ from hemjax import Arm
 from hemjax.data.likeness import envelope_of
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
+from hemjax.learning.budget import Budget
 from hemjax.learning.comparison import Comparison, compare
 from hemjax.learning.instances import Instance, scan
 from hemjax.learning.pool import Pool
@@ -70,7 +72,9 @@ def report(ran: Comparison) -> None:
         show(f"{title}: {len(part.instances)}", sheet, f"In {part.measure()}: {gain}, p = {gain.p_value:.2g}", "")
 
 
-def main(folders: tuple[Path, ...], /, out: Path, minutes: float = 20, time_limit: float = 60) -> None:
+def main(
+    folders: tuple[Path, ...], /, out: Path, minutes: float = 20, time_limit: float = 60, test_minutes: float = math.inf
+) -> None:
     """Repeating the command resumes it. The policy from all instances is written to `out`/policy.safetensors.
 
     Args:
@@ -78,6 +82,7 @@ def main(folders: tuple[Path, ...], /, out: Path, minutes: float = 20, time_limi
         out: Where to keep the runs and the results.
         minutes: Training time.
         time_limit: Seconds per test solve.
+        test_minutes: Stop testing after this long, and report on the instances that are done.
     """
     for family in GENERATED:
         hemjax.generate(family, out / "generated", count=1, seed=TRAINING_SEED)  # type: ignore[arg-type]
@@ -99,7 +104,10 @@ def main(folders: tuple[Path, ...], /, out: Path, minutes: float = 20, time_limi
         show(f"{len(instances)} instances in {len(folds)} groups; {len(distinct)} distinct policies")
         arms = [Arm("stock"), Arm("policy", policies={digest: folds[group] for digest, group in groups.items()})]
         ordered = sorted(instances, key=lambda one: (runs[one.digest] < 2, one.digest))  # The quick ones go first.
-        report(compare(runner, arms, ordered, purpose="test", seeds=1, time_limit=time_limit, store=out / "runs.jsonl"))
+        store, budget = out / "runs.jsonl", Budget.of(60 * test_minutes)
+        report(
+            compare(runner, arms, ordered, purpose="test", seeds=1, time_limit=time_limit, store=store, budget=budget)
+        )
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from hemjax.learning.pool import Pool
 from hemjax.learning.worker import use_compilation_cache
 
 use_compilation_cache()
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # The tests spend far longer compiling networks than running them.
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from hemjax.learning.worker import use_compilation_cache
 
 use_compilation_cache()
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # The tests spend far longer compiling networks than running them.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C, and so would its children.
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

@@ -20,9 +20,9 @@ from hemjax.learning.comparison import Arm, compare
 from hemjax.learning.config import TrainConfig
 from hemjax.learning.instances import model_files
 from hemjax.learning.locks import locked
-from hemjax.learning.opening import read_split
 from hemjax.learning.policy import Policy
 from hemjax.learning.pool import open_workers
+from hemjax.learning.run_setup import read_split
 from hemjax.learning.runner import Runner
 from hemjax.learning.storage import append_line, read_json, read_lines, write_json
 from hemjax.learning.training import train

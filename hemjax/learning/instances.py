@@ -12,7 +12,7 @@ import numpy as np
 from hemjax.data.errors import InputError, require
 from hemjax.data.signature import signature
 from hemjax.learning.budget import UNLIMITED, Budget
-from hemjax.learning.lp.problems import remember
+from hemjax.learning.lp.problems import cache_problem
 from hemjax.learning.pool import LOSSES, Workers, describe_loss
 from hemjax.solvers.arrays import as_problem
 from hemjax.solvers.model_text import digest, model_format, model_text
@@ -125,7 +125,7 @@ def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None
             return instance
         problem = as_problem(model, "")
     if instance.is_lp:
-        remember(copy or path.absolute(), relax, problem)
+        cache_problem(copy or path.absolute(), relax, problem)
     return replace(instance, signature=signature(problem))
 
 

@@ -136,7 +136,7 @@ class Trainer:
     def _save(self, state: State) -> None:
         moments = {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(state.optimizer))}
         trees = {"params": state.params, "sampling": state.sampling, "best": state.best, "optimizer": moments}
-        record = {"progress": vars(state.progress), "task": self._task.memory()}
+        record = {"progress": vars(state.progress), "task": self._task.as_record()}
         write_tensors(self._checkpoint, "checkpoint", flatten(trees), record)
         self._next_save = Budget.of(_SAVING_SECONDS)
 
@@ -145,5 +145,5 @@ class Trainer:
         trees = unflatten(arrays)
         layout: Any = jax.tree.structure(jax.eval_shape(self._optimizer.init, trees["params"]))
         optimizer = layout.unflatten(trees["optimizer"][str(index)] for index in range(layout.num_leaves))
-        self._task.remember(record["task"])
+        self._task.resume(record["task"])
         return State(trees["params"], trees["sampling"], trees["best"], optimizer, Progress(**record["progress"]))

@@ -31,9 +31,9 @@ def run_job(job: Job, copy: Path | None = None) -> Rollout:
     """`copy` is where a worker on another machine keeps the job's file."""
     path, started = copy or job.path, time.process_time()
     if not job.interactive and (job.policy.backend != "scip" or job.policy.reformulates):
-        from hemjax.learning.lp.problems import recall
+        from hemjax.learning.lp.problems import find_cached
 
-        if (problem := recall(path, job.relax)) is not None and _needs_arrays(job, _backend(job, problem.is_lp)):
+        if (problem := find_cached(path, job.relax)) is not None and _needs_arrays(job, _backend(job, problem.is_lp)):
             return run_arrays(problem, job)
     with open_model(path, relax=job.relax) as model:
         reading_seconds = time.process_time() - started
@@ -42,10 +42,10 @@ def run_job(job: Job, copy: Path | None = None) -> Rollout:
             rollout = _run_scip(model, job) if job.policy.backend != "soplex" else _run_unlike(model, job)
             result = rollout.result
             return replace(rollout, scip_seconds=reading_seconds + result.seconds - result.policy_seconds)
-        from hemjax.learning.lp.problems import problem_of, remember  # SciPy would slow every SCIP solve's start.
+        from hemjax.learning.lp.problems import cache_problem, problem_of  # SciPy would slow every SCIP solve's start.
 
         problem = problem_of(model, job.path, "reordering" if backend == "scip" else NAMES[backend])
-    return run_arrays(problem if job.interactive else remember(path, job.relax, problem), job)
+    return run_arrays(problem if job.interactive else cache_problem(path, job.relax, problem), job)
 
 
 def run_arrays(problem: "Problem", job: Job) -> Rollout:

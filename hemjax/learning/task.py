@@ -55,10 +55,10 @@ class Task(Protocol):
     def validate(self, params: Params, budget: Budget) -> float:
         """The greedy policy's score, where higher is better."""
 
-    def memory(self) -> dict[str, Any]:
+    def as_record(self) -> dict[str, Any]:
         """What the task needs in order to resume, as JSON."""
 
-    def remember(self, memory: dict[str, Any]) -> None: ...
+    def resume(self, record: dict[str, Any]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -120,13 +120,13 @@ class SolvingTask(Task):
         score = float(self.rewards(results).mean())
         return -math.inf if math.isnan(score) or any(result.fault for result in results) else score
 
-    def memory(self) -> dict[str, Any]:
+    def as_record(self) -> dict[str, Any]:
         return {"answers": asdict(self.runner.answers), "faults": self.runner.faults, "validated": self._validated}
 
-    def remember(self, memory: dict[str, Any]) -> None:
-        self._validated = memory["validated"]
-        self.runner.answers.merge(Answers(**memory["answers"]))
-        self.runner.faults += [fault for fault in memory["faults"] if fault not in self.runner.faults]
+    def resume(self, record: dict[str, Any]) -> None:
+        self._validated = record["validated"]
+        self.runner.answers.merge(Answers(**record["answers"]))
+        self.runner.faults += [fault for fault in record["faults"] if fault not in self.runner.faults]
 
 
 def unit_spread(advantages: np.ndarray) -> np.ndarray:

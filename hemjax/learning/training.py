@@ -9,10 +9,10 @@ from typing import Any
 from hemjax.data.errors import require
 from hemjax.data.extras import import_extra
 from hemjax.learning.config import OwnParts, TrainConfig
-from hemjax.learning.opening import open_run
 from hemjax.learning.policy import Policy
 from hemjax.learning.policy_file import POLICY_FILE, load
 from hemjax.learning.run import Run
+from hemjax.learning.run_setup import open_run
 from hemjax.learning.storage import read_json
 
 Listener = Callable[[dict[str, Any]], object]

@@ -1,10 +1,11 @@
 """A model that SCIP has read, as arrays."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from pyscipopt import Model
-from pyscipopt.scip import Row
+from pyscipopt.scip import Row, Variable
 from scipy import sparse
 
 from hemjax.data.errors import require
@@ -18,9 +19,9 @@ def as_problem(model: Model, user: str) -> Problem:
     columns, rows = sorted(model.getVars(), key=lambda column: column.getIndex()), model.getConss()
     others = special_constructs(model)
     require(not others, f"{user} cannot take its {others} constraints; only SCIP itself can")
-    indices = np.fromiter((column.getIndex() for row in rows for column in model.getConsVars(row)), np.int32)
+    indices = np.fromiter(map(Variable.getIndex, chain.from_iterable(map(model.getConsVars, rows))), np.int32)
     indices = np.searchsorted([column.getIndex() for column in columns], indices).astype(np.int32)
-    values = np.fromiter((value for row in rows for value in model.getConsVals(row)), float)
+    values = np.fromiter(chain.from_iterable(map(model.getConsVals, rows)), float)
     starts = np.cumsum([0, *map(model.getConsNVars, rows)], dtype=np.int32)
     matrix = sparse.csr_array((values, indices, starts), shape=(len(rows), len(columns)))
     matrix.sum_duplicates()

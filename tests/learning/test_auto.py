@@ -12,7 +12,7 @@ from hemjax.learning.config import TrainConfig
 from hemjax.learning.cuts import level as cuts_level
 from hemjax.learning.gate import Gate
 from hemjax.learning.long_runs import confirm_long_runs
-from hemjax.learning.opening import open_run
+from hemjax.learning.run_setup import open_run
 from hemjax.learning.search.opening import open_search, with_best_start
 from hemjax.learning.search.portfolio import PORTFOLIO
 from hemjax.learning.search.space import settings_of

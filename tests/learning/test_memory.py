@@ -11,7 +11,7 @@ from hemjax.learning.budget import Budget
 from hemjax.learning.config import TrainConfig
 from hemjax.learning.instances import scan
 from hemjax.learning.notebook import Notebook
-from hemjax.learning.opening import open_run
+from hemjax.learning.run_setup import open_run
 from hemjax.learning.runner import Runner
 from hemjax.learning.search.carry_over import final_memory, open_notebook, with_memory
 from hemjax.learning.search.opening import Opening
@@ -23,15 +23,17 @@ from hemjax.solvers.reading import open_model
 NO_CUTS = settings_of(PORTFOLIO["no cuts"])
 ALL = Use(True, 0.25, True)
 NAN = np.nan
+CHOICE = np.arange(50) % 2.0
+LESSON = Lesson(tuple(f"take_{item}" for item in range(50)), CHOICE, np.full((2, 50), NAN))
 
 
-def planted(rng, *, items=40):
-    """Equations that one hidden choice satisfies, at changing costs. Finding any solution is the hard part."""
-    hidden = np.random.default_rng(0)
-    weights, choice = hidden.integers(0, 100, (4, items)), hidden.integers(0, 2, items)
-    builder = hemjax.Builder()
-    take = builder.columns("take", (items,), cost=rng.integers(1, 50, items) * (1 - choice), upper=1, integer=True)
-    builder.add(builder.rows("sum", (4,), lower=weights @ choice, upper=weights @ choice)[:, None], take, weights)
+def planted(rng):
+    """Equations that only `CHOICE` satisfies, at changing costs. Finding any solution is the hard part."""
+    weights, builder = np.random.default_rng(0).integers(0, 1000, (5, len(CHOICE))), hemjax.Builder()
+    take = builder.columns(
+        "take", CHOICE.shape, cost=rng.integers(100, 150, CHOICE.shape) - 25 * CHOICE, upper=1, integer=True
+    )
+    builder.add(builder.rows("sum", (5,), lower=weights @ CHOICE, upper=weights @ CHOICE)[:, None], take, weights)
     return builder.problem()
 
 
@@ -125,8 +127,7 @@ def test_a_users_lazy_constraint_binds_the_remembered_solutions_too(memory, grap
 
 def test_a_remembered_solution_is_found_at_the_root(tmp_path):
     [path] = hemjax.generate(planted, tmp_path, count=1)
-    problem = hemjax.read_problem(path)
-    memory = Memory(tuple(problem.names()[0]), (problem.cost == 0)[None] * 1.0, np.full((2, 40), NAN), Use(True))
+    memory = Memory(LESSON.names, CHOICE[None], LESSON.pseudocosts, Use(True))
     found = []
     for policy in (Policy(), Policy(memory=memory)):
         with open_model(path) as model:
@@ -147,13 +148,12 @@ def test_the_level_takes_up_a_memory_that_pays_and_never_shows_an_instance_its_o
     with open_run(tmp_path / "data", tmp_path / "run", TrainConfig()) as run:
         open_notebook(run)
         first, *others = run.split.training
-        problem = hemjax.read_problem(first.path)
-        lesson = Lesson(tuple(problem.names()[0]), (problem.cost == 0) * 1.0, np.full((2, 40), NAN))
-        run.runner.notebook.add(first.digest, lesson, Result("", "optimal", 0))
-        trials = Trials(run.runner, others, "time", time_limit=0.5, typical=0.1)
+        run.runner.notebook.add(first.digest, LESSON, Result("", "optimal", 0))
+        trials = Trials(run.runner, others, "integral", time_limit=0.4, typical=0.1)
         opening, note = with_memory(run, Opening("the family", trials, [], {}), Budget.of(100))
         assert "led on training" in note
         ticket = opening.trials.submit(first, opening.trials.policy({}), 0, None)
         assert len(ticket.job.policy.memory.solutions) == len(others)
         policy = Policy(memory=final_memory(run, opening.trials))
-    assert hemjax.solve(run.split.validation[0].path, policy, time_limit=5).objective == 0
+    found = hemjax.solve(run.split.validation[0].path, policy, time_limit=1).values
+    assert [found[name] for name in LESSON.names] == pytest.approx(CHOICE)

@@ -66,7 +66,7 @@ class Planted:
     def abandon(self):
         pass
 
-    def memory(self):
+    def as_record(self):
         return {}
 
 

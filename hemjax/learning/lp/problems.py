@@ -26,15 +26,15 @@ def problem_of(model: Model, path: Path, user: str) -> Problem:
 
 
 def cached_problem(path: Path, relax: bool) -> Problem:
-    problem = recall(path, relax)
-    return remember(path, relax, read_problem(path, relax=relax)) if problem is None else problem
+    problem = find_cached(path, relax)
+    return cache_problem(path, relax, read_problem(path, relax=relax)) if problem is None else problem
 
 
-def recall(path: Path, relax: bool) -> Problem | None:
+def find_cached(path: Path, relax: bool) -> Problem | None:
     return _CACHE.get(_key(path, relax))
 
 
-def remember(path: Path, relax: bool, problem: Problem) -> Problem:
+def cache_problem(path: Path, relax: bool, problem: Problem) -> Problem:
     if _CACHE.getsizeof(problem) <= CACHE_BYTES:
         _CACHE[_key(path, relax)] = problem
     return problem

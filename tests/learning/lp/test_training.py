@@ -16,8 +16,8 @@ from hemjax.learning.config import TrainConfig
 from hemjax.learning.lp import start
 from hemjax.learning.lp.auto import START
 from hemjax.learning.named import setting_of
-from hemjax.learning.opening import open_run
 from hemjax.learning.policy import OVERDUE, UNLIKE, Kind
+from hemjax.learning.run_setup import open_run
 from hemjax.learning.storage import read_json
 
 with (Path(__file__).parents[2] / "cases" / "expected.csv").open() as table:

@@ -25,7 +25,7 @@ from hemjax.solvers.parameters import TAILING_OFF, Value
 SHORT, LONG = 5.0, 20.0
 LIMIT = 15.0  # An instance that its first run does not solve in this time is not trained on.
 _CAP, _CUT_OFF_PENALTY = 3.0, 1.5
-_NOISE, _PRIOR_DEVIATION = 0.35, 0.08  # of log time
+_NOISE, _OWN_DEVIATION, _SHARED_DEVIATION = 0.35, 0.05, 0.03  # of log time
 
 
 class Economy(NamedTuple):
@@ -87,7 +87,8 @@ def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: f
 
     def submit_next() -> None:
         if budget.left and (one := next(upcoming, None)) is not None:
-            names = [name for name in ECONOMIES if rng.random() < 0.5]
+            share = rng.beta(2, 2)  # One economy gains too little to see, so runs also differ in how many they take.
+            names = [name for name in ECONOMIES if rng.random() < share]
             limit = _CAP * (np.median(times[one.digest]) + SHIFT) if one.digest in times else LIMIT
             seed = one.seed("training", int(rng.integers(2**31)))
             tickets.append(runner.submit(one, policy_of(names), seed=seed, time_limit=min(limit, 2 * LIMIT)))
@@ -108,11 +109,15 @@ def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: f
 
 
 def effects(lines: list[dict]) -> dict[str, tuple[float, float]]:
-    """Each economy's effect on log time and its standard error, by ridge regression within instances."""
+    """Each economy's effect on log time and its standard error, by regression within instances.
+
+    The effects are shrunk towards their common mean.
+    """
     by_instance = defaultdict(list)
     for line in lines:
         by_instance[line["instance"]].append(line)
-    precision, moment = np.eye(len(ECONOMIES)) / _PRIOR_DEVIATION**2, np.zeros(len(ECONOMIES))
+    prior = np.eye(len(ECONOMIES)) * _OWN_DEVIATION**2 + _SHARED_DEVIATION**2
+    precision, moment = np.linalg.inv(prior), np.zeros(len(ECONOMIES))
     for runs in by_instance.values():
         costs = np.log([run["seconds"] + SHIFT for run in runs])
         taken = np.array([[name in run["economies"] for name in ECONOMIES] for run in runs], float)

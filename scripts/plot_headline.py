@@ -1,0 +1,31 @@
+"""Draw the README's plot from the tables in docs/, so that the two cannot differ."""
+
+import re
+from pathlib import Path
+
+from hemjax.interface import plots
+
+DOCS = Path(__file__).parents[1] / "docs"
+PANELS = {
+    "Synthetic MILPs, over stock SCIP": "results.md",
+    "Real MILPs, over stock SCIP": "results-real.md",
+    "LPs, over stock HiGHS": "results-lps.md",
+}
+_ROW = re.compile(r"^\| `([\w-]+)`.*?([\d.]+)x \[([\d.]+), ([\d.]+)\]", re.MULTILINE)
+
+
+def speedups(page: str) -> dict[str, list[float]]:
+    """The first figure with an interval in each row of the page's first table."""
+    table = next(block for block in (DOCS / page).read_text().split("\n\n") if block.startswith("|"))
+    return {name: list(map(float, figures)) for name, *figures in _ROW.findall(table)}
+
+
+def main() -> None:
+    figure = plots.intervals(
+        {title: speedups(page) for title, page in PANELS.items()}, "speed-up, with its 95% interval"
+    )  # type: ignore[arg-type]
+    plots.save_figure(figure, DOCS / "plots" / "headline.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -89,8 +89,9 @@ def main(
     with Pool() as pool:
         runner, instances = Runner(pool), [one for folder in folders for one in scan(folder, pool)]
         lines = explore(runner, scan(out / "generated", pool) + instances, out / "training.jsonl", minutes)
-        rows = [[name, float(effect), float(error)] for name, (effect, error) in effects(lines).items()]
-        show(f"{len(lines)} runs", Sheet(["Economy", "Effect on log time", "Standard error"], rows))  # type: ignore[arg-type]
+        quick, slow = effects(lines, quick=True), effects(lines, quick=False)
+        rows = [[name, *("{:.3f} ± {:.3f}".format(*side[name]) for side in (quick, slow))] for name in quick]
+        show(f"Effects on log time in {len(lines)} runs", Sheet(["Economy", "Quick instances", "Slow ones"], rows))  # type: ignore[arg-type]
         runs = Counter(line["instance"] for line in lines)
         hemjax.save(
             replace(fit(lines), training={"seen": sorted(runs), "solves": len(lines)}), out / "policy.safetensors"

@@ -17,8 +17,8 @@ import hemjax
 from hemjax.interface.sheets import Cell, Sheet
 from hemjax.interface.tables import show
 
-SIZES = {"tiny": {"products": 5, "periods": 4}, "large": {"products": 1500, "periods": 30}}
-EVALUATED = 4
+SIZES = {"tiny": {"products": 5, "periods": 4}, "large": {"products": 1000, "periods": 30}}
+EVALUATED, SECONDS = 2, 3  # The large models take far longer, so the limit sets their time in the solver.
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -38,7 +38,7 @@ def solver_seconds(outcome: Any) -> float | None:
     if isinstance(outcome, hemjax.Result):
         return outcome.seconds
     if comparison := getattr(outcome, "comparison", None):
-        return sum(comparison.values(arm).sum() for arm in comparison.results)
+        return sum(result.seconds for arm in comparison.results for result in comparison.flat(arm))
     return None
 
 
@@ -58,31 +58,32 @@ def jobs(folder: Path, sizes: dict[str, Any], run: Path) -> list[tuple[str, list
     generate = partial(hemjax.generate, "production-planning", data, count=EVALUATED, seed=77, **sizes)
     path = generate()[0]
     flags = [part for name, size in sizes.items() for part in (f"--{name}", size)]
-    evaluate = partial(hemjax.evaluate, data, "item-placement-lp", workers=1, controls=False, quiet=True)
-    evaluation = ["evaluate", data, "--policy", "item-placement-lp", "--workers", 1, "--no-controls"]
+    limit, limited = ["--time-limit", SECONDS], {"time_limit": SECONDS}
+    evaluate = partial(hemjax.evaluate, data, "item-placement-lp", workers=1, controls=False, quiet=True, **limited)
+    evaluation = ["evaluate", data, "--policy", "item-placement-lp", "--workers", 1, "--no-controls", *limit]
     evaluate(out=results)
     models = [bare_read(path) for _ in range(2)]
     return [
         (
-            "Generating four",
+            "Generating two",
             ["generate", "production-planning", data, "--count", EVALUATED, "--seed", 77, *flags],
             generate,
         ),
         ("Reading by PySCIPOpt alone", None, partial(bare_read, path)),
         ("Reading into arrays", None, partial(hemjax.read_problem, path)),
         ("Attaching", None, lambda: hemjax.attach(models.pop(), "setcover")),
-        ("Solving the LP", ["solve", path, "--relax"], partial(hemjax.solve, path, relax=True)),
+        ("Solving the LP", ["solve", path, "--relax", *limit], partial(hemjax.solve, path, relax=True, **limited)),
         (
-            "Solving the MILP, up to 5 s",
-            ["solve", path, "--policy", "general", "--time-limit", 5],
-            partial(hemjax.solve, path, "general", time_limit=5),
+            "Solving the MILP",
+            ["solve", path, "--policy", "general", *limit],
+            partial(hemjax.solve, path, "general", **limited),
         ),
         (
             "Reordering",
             ["reorder", path, out, "--policy", run, "--relax"],
             partial(hemjax.reorder, path, out, run, relax=True),
         ),
-        ("Evaluating on four", evaluation, evaluate),
+        ("Evaluating on two", evaluation, evaluate),
         ("Resuming that, with its report", [*evaluation, "--out", results], partial(evaluate, out=results)),
     ]
 

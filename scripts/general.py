@@ -6,10 +6,9 @@ cross-validation: each fits its own policy to the runs of its own instances.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,49 +21,42 @@ from hemjax.learning.search.space import DIVING, NEIGHBOURHOOD, OFF, Candidate, 
 from hemjax.learning.storage import append_line, read_lines
 from hemjax.solvers.parameters import TAILING_OFF, Value
 
-SHORT, LONG = 5.0, 20.0
+SPRINT, LONG = 2.0, 20.0  # seconds after which SCIP goes back to its own effort
 LIMIT = 15.0  # An instance that its first run does not solve in this time is not trained on.
 _CAP, _CUT_OFF_PENALTY = 3.0, 1.5
 _NOISE, _OWN_DEVIATION, _SHARED_DEVIATION = 0.35, 0.05, 0.03  # of log time
+_PRIOR_RUNS = 4
 
 
-class Economy(NamedTuple):
-    seconds: float  # after which SCIP goes back to its own effort
-    candidate: Candidate
-
-
-ECONOMIES = {
-    "cuts tail off": Economy(LONG, {TAILING_OFF: "0.02"}),
-    "few stalled rounds": Economy(LONG, {"separating/maxstallroundsroot": "3"}),
-    "short aggregations": Economy(
-        LONG, {"separating/aggregation/maxaggrsroot": "2", "separating/aggregation/maxtriesroot": "200"}
-    ),
-    "few aggregation rounds": Economy(LONG, {"separating/aggregation/maxroundsroot": "10"}),
-    "few cuts a round": Economy(LONG, {"separating/maxcutsroot": "150"}),
-    "root cuts only": Economy(LONG, {f"separating/{name}": "root" for name in ("gomory", "aggregation", "zerohalf")}),
-    "one round a node": Economy(LONG, {"separating/maxrounds": "1", "separating/poolfreq": "0"}),
-    "no restarts": Economy(SHORT, {"presolving/maxrestarts": "0"}),
-    "brief strong branching": Economy(SHORT, {"branching": "brief"}),
-    "plain strong branching": Economy(
-        LONG, {"branching/relpscost/maxproprounds": "0", "branching/relpscost/maxlookahead": "2"}
-    ),
-    "no neighbourhood search": Economy(SHORT, {f"heuristics/{name}": OFF for name in NEIGHBOURHOOD if name != "rens"}),
-    "no RENS": Economy(SHORT, {"heuristics/rens": OFF}),
-    "no diving": Economy(SHORT, {f"heuristics/{name}": OFF for name in DIVING}),
-    "no rapid learning": Economy(LONG, {"separating/rapidlearning": OFF}),
-    "no conflict analysis": Economy(SHORT, {"conflict/enable": "False"}),
-    "no probing": Economy(LONG, {"propagating/probing/maxprerounds": "0"}),
-    "light presolve": Economy(LONG, {"presolvers": OFF, "pairwise presolve": OFF}),
-    "up branch first": Economy(LONG, {"nodeselection/childsel": "u"}),
+ECONOMIES: dict[str, Candidate] = {
+    "cuts tail off": {TAILING_OFF: "0.02"},
+    "few stalled rounds": {"separating/maxstallroundsroot": "3"},
+    "short aggregations": {"separating/aggregation/maxaggrsroot": "2", "separating/aggregation/maxtriesroot": "200"},
+    "few aggregation rounds": {"separating/aggregation/maxroundsroot": "10"},
+    "few cuts a round": {"separating/maxcutsroot": "150"},
+    "root cuts only": {f"separating/{name}": "root" for name in ("gomory", "aggregation", "zerohalf")},
+    "one round a node": {"separating/maxrounds": "1", "separating/poolfreq": "0"},
+    "no restarts": {"presolving/maxrestarts": "0"},
+    "brief strong branching": {"branching": "brief"},
+    "plain strong branching": {"branching/relpscost/maxproprounds": "0", "branching/relpscost/maxlookahead": "2"},
+    "no neighbourhood search": {f"heuristics/{name}": OFF for name in NEIGHBOURHOOD if name != "rens"},
+    "no RENS": {"heuristics/rens": OFF},
+    "no diving": {f"heuristics/{name}": OFF for name in DIVING},
+    "no rapid learning": {"separating/rapidlearning": OFF},
+    "no conflict analysis": {"conflict/enable": "False"},
+    "no probing": {"propagating/probing/maxprerounds": "0"},
+    "light presolve": {"presolvers": OFF, "pairwise presolve": OFF},
+    "up branch first": {"nodeselection/childsel": "u"},
 }
 
 
-def policy_of(names: Iterable[str]) -> Policy:
+def policy_of(seconds: Mapping[str, float]) -> Policy:
+    """`seconds` says how long each economy lasts."""
     settings: dict[str, Value] = {"timing/statistictiming": False}
     expiry: dict[str, float] = {}
-    for economy in map(ECONOMIES.__getitem__, names):
-        settings |= settings_of(economy.candidate)
-        expiry |= dict.fromkeys(settings_of(economy.candidate), economy.seconds)
+    for name, lasts in seconds.items():
+        settings |= settings_of(ECONOMIES[name])
+        expiry |= dict.fromkeys(settings_of(ECONOMIES[name]), lasts)
     return Policy((Kind(settings, expiry=expiry),))
 
 
@@ -91,7 +83,8 @@ def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: f
             names = [name for name in ECONOMIES if rng.random() < share]
             limit = _CAP * (np.median(times[one.digest]) + SHIFT) if one.digest in times else LIMIT
             seed = one.seed("training", int(rng.integers(2**31)))
-            tickets.append(runner.submit(one, policy_of(names), seed=seed, time_limit=min(limit, 2 * LIMIT)))
+            policy = policy_of(dict.fromkeys(names, math.inf))
+            tickets.append(runner.submit(one, policy, seed=seed, time_limit=min(limit, 2 * LIMIT)))
             drawn[tickets[-1]] = names
 
     for _ in range(runner.pool.workers):
@@ -108,10 +101,10 @@ def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: f
     return lines
 
 
-def effects(lines: list[dict]) -> dict[str, tuple[float, float]]:
+def effects(lines: list[dict], *, quick: bool) -> dict[str, tuple[float, float]]:
     """Each economy's effect on log time and its standard error, by regression within instances.
 
-    The effects are shrunk towards their common mean.
+    The instances are those that a sprint solves, or the others. The effects are shrunk towards their common mean.
     """
     by_instance = defaultdict(list)
     for line in lines:
@@ -119,16 +112,21 @@ def effects(lines: list[dict]) -> dict[str, tuple[float, float]]:
     prior = np.eye(len(ECONOMIES)) * _OWN_DEVIATION**2 + _SHARED_DEVIATION**2
     precision, moment = np.linalg.inv(prior), np.zeros(len(ECONOMIES))
     for runs in by_instance.values():
+        if quick != (np.median([run["seconds"] for run in runs]) <= SPRINT):
+            continue
         costs = np.log([run["seconds"] + SHIFT for run in runs])
         taken = np.array([[name in run["economies"] for name in ECONOMIES] for run in runs], float)
-        # The shift leaves a quick instance little to gain.
-        design = (taken - taken.mean(axis=0)) * (1 - SHIFT / np.exp(costs.mean()))
-        precision += design.T @ design / _NOISE**2
-        moment += design.T @ costs / _NOISE**2
+        design = taken - taken.mean(axis=0)
+        variance = (len(runs) * costs.var() + _PRIOR_RUNS * _NOISE**2) / (len(runs) - 1 + _PRIOR_RUNS)
+        precision += design.T @ design / variance
+        moment += design.T @ costs / variance
     covariance = np.linalg.inv(precision)
     return dict(zip(ECONOMIES, zip(covariance @ moment, np.sqrt(np.diag(covariance)), strict=True), strict=True))
 
 
 def fit(lines: list[dict]) -> Policy:
-    """Hard instances are rare in training, and stock is the safer guess for them. So a gain has to show."""
-    return policy_of(name for name, (effect, error) in effects(lines).items() if effect < -0.5 * error)
+    """Stock is the safer guess for a slow instance, so an economy outlasts the sprint only if its gain shows."""
+    sprint = [name for name, (effect, _) in effects(lines, quick=True).items() if effect < 0]
+    lasting = [name for name, (effect, error) in effects(lines, quick=False).items() if effect < -error]
+    lasting = [name for name in lasting if name != "no restarts"]  # The sprint ends with one.
+    return policy_of(dict.fromkeys(sprint, SPRINT) | dict.fromkeys(lasting, LONG))

@@ -12,8 +12,10 @@ from hemjax.data.errors import require
 from hemjax.data.problem import Problem
 from hemjax.data.solution import BASIC, BASIS_STATES, FREE, Basis
 from hemjax.solvers.traits import special_constructs
+from hemjax.solvers.wrappers import collector_paused
 
 
+@collector_paused()
 def as_problem(model: Model, user: str) -> Problem:
     """Columns and rows in the file's order. `user` names who needs the arrays, should the model not fit them."""
     columns, rows = sorted(model.getVars(), key=lambda column: column.getIndex()), model.getConss()

@@ -67,20 +67,34 @@ class RootStop(Watcher):
 
 
 class Expiry(Watcher):
-    """Calls `expire` with the names whose seconds have passed. The solve goes on with its tree."""
+    """Calls `expire` with the names whose seconds have passed.
+
+    The first time, SCIP also restarts, so that presolve and the root's cuts get the effort that they were spared.
+    """
 
     events = SafetyNet.events
 
     def __init__(self, seconds: Mapping[str, float], expire: Callable[[list[str]], None]) -> None:
         self._seconds, self._expire = dict(seconds), expire
-        self._next_look = min(seconds.values())
+        self._next_look = self._first = min(seconds.values())
 
     def eventexec(self, event: Event) -> None:
         now = self.model.getSolvingTime()
         if now >= self._next_look and self.model.getStage() == SCIP_STAGE.SOLVING:
             self._expire([name for name, seconds in self._seconds.items() if seconds <= now])
+            if self._next_look == self._first and self._restart_pays(now):
+                self.model.restartSolve()
             self._seconds = {name: seconds for name, seconds in self._seconds.items() if seconds > now}
             self._next_look = min(self._seconds.values(), default=math.inf)
+
+    def _restart_pays(self, now: float) -> bool:
+        """Not once half the tree is done, and not after one long LP, which would be solved again."""
+        model = self.model
+        return (
+            model.getParam("presolving/maxrestarts") != 0
+            and now - model.getPresolvingTime() <= 2 * max(self._first, 1)
+            and not 0 < model.getTreesizeEstimation() < 2 * model.getNNodes()
+        )
 
 
 class TailingOff(Watcher):

@@ -7,6 +7,7 @@ from typing import Literal
 from pyscipopt import Constraint, Model
 
 from hemjax.data.errors import InputError
+from hemjax.solvers.wrappers import collector_paused
 
 Value = bool | int | float | str
 Settings = Mapping[str, Value]
@@ -107,6 +108,7 @@ class Overrides:
             self._flag_rows()
         self._changed -= undone
 
+    @collector_paused()
     def _flag_rows(self) -> None:
         """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""
         model = self._model

@@ -12,6 +12,7 @@ from pyscipopt import Model
 
 from hemjax.data.errors import InputError, require
 from hemjax.solvers.model_text import model_format, model_text
+from hemjax.solvers.wrappers import collector_paused
 
 _COMPLAINT = re.compile(r"(?:Syntax error|ERROR: (?!Error <)).*")
 _DROPPED = re.compile(r'Warning line (\d+): .* for row "(.*)" ignored')
@@ -26,7 +27,8 @@ def open_model(path: Path, *, relax: bool = False, text: bytes | None = None) ->
         model.hideOutput()
         _read(model, path, text or model_text(path))
         if relax:
-            model.relax()
+            with collector_paused():
+                model.relax()
         yield model
     finally:
         model.free()

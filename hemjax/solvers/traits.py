@@ -4,11 +4,13 @@ import numpy as np
 from pyscipopt import Model
 
 from hemjax.data.likeness import sample_of, traits_of
+from hemjax.solvers.wrappers import collector_paused
 
 _COEFFICIENTS = 5000
 _CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
 
 
+@collector_paused()
 def model_traits(model: Model) -> list[float]:
     variables, constraints = model.getVars(), model.getConss()
     columns, sampled = ([items[index] for index in sample_of(len(items))] for items in (variables, constraints))
@@ -27,10 +29,12 @@ def model_traits(model: Model) -> list[float]:
     )
 
 
+@collector_paused()
 def is_lp(model: Model) -> bool:
     return model.getNContVars() == model.getNVars() and all(row.isLinear() for row in model.getConss())
 
 
+@collector_paused()
 def special_constructs(model: Model) -> str:
     """The kinds of constraint besides linear rows, as a phrase."""
     kinds = {row.getConshdlrName() for row in model.getConss()} - {"linear"}

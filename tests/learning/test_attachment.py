@@ -104,16 +104,17 @@ def test_each_instance_gets_its_kinds_settings_and_a_stranger_gets_stock(pool, g
     assert outcome(stranger, replace(policy, kinds=policy.kinds[:1]), safety_net=False) == (None, "s")
 
 
-def test_settings_expire_one_by_one_with_no_restart(graph, tmp_path):
-    expiry = {**dict.fromkeys(NO_CUTS, 0.0), "presolving/maxrestarts": 1e6}
+@pytest.mark.parametrize("lasting", ["presolving/maxrestarts", "conflict/enable"])
+def test_settings_expire_one_by_one_and_the_first_bring_a_restart_if_one_is_allowed(graph, tmp_path, lasting):
+    expiry = {**dict.fromkeys(NO_CUTS, 0.0), lasting: 1e6}
     hemjax.save(Policy((Kind(NO_CUTS, expiry=expiry),)), tmp_path / "policy")
     with open_model(graph) as model:
         stock = model.getParams()
         attached = hemjax.attach(model, tmp_path / "policy")
         model.optimize()
         kept = {name for name in NO_CUTS if model.getParam(name) != stock[name]}
-        assert kept == {"misc/usesymmetry", "presolving/maxrestarts"}
-        assert (model.getNRuns(), attached.fallback) == (1, None)
+        assert kept == {"misc/usesymmetry", lasting}
+        assert (model.getNRuns() > 1, attached.fallback) == (lasting == "conflict/enable", None)
         assert model.getObjVal() == pytest.approx(hemjax.solve(graph).objective)
 
 

@@ -80,11 +80,11 @@ def test_a_line_cut_short_is_dropped(content, tmp_path):
     assert list(read_lines(path)) == [*before, {"a": 2}]
 
 
-@pytest.mark.parametrize("family", ["setcover", "indset", "knapsack"])
-def test_shipped_policies_take_on_their_family_and_keep_its_answers(family, tmp_path):
-    assert (SHIPPED / f"{family}.safetensors").exists()
-    [path] = hemjax.generate(family, tmp_path, count=1, seed=3)
-    result = hemjax.solve(path, family)
+@pytest.mark.parametrize("name", ["setcover", "indset", "knapsack", "general"])
+def test_shipped_policies_take_on_their_family_and_keep_its_answers(name, tmp_path):
+    assert (SHIPPED / f"{name}.safetensors").exists()
+    [path] = hemjax.generate("knapsack" if name == "general" else name, tmp_path, count=1, seed=3)
+    result = hemjax.solve(path, name)
     assert (result.status, result.fallback) == ("optimal", None)
     assert result.objective == pytest.approx(hemjax.solve(path, solver="highs").objective)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Python's collector would walk those objects over and over as they pile up, which takes longer than making them."""
+    """Python's collector would walk those objects over and over as they pile up, which costs more than making them."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

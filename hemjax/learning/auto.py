@@ -21,7 +21,7 @@ MOST_KINDS, SMALLEST_KIND = 4, 3
 # Shares of the time that is left when each stage begins.
 _BASELINE, _PILOT, _DIAGNOSIS, _FIRST_EXPLORATION, _CUTS, _FINAL = 0.12, 0.15, 0.07, 0.55, 0.25, 0.3
 # Runs that time out are too few to explore with, so the earlier stages get more.
-_MEMORY, _PORTFOLIO = {"time": 0.15, "integral": 0.3}, {"time": 0.2, "integral": 0.6}
+_MEMORY, _PORTFOLIO = {"time": 0.15, "integral": 0.3}, {"time": 0.2, "integral": 0.85}
 _LEAST_CUTS_SECONDS = 20  # Compiling alone takes half of this.
 
 

@@ -47,6 +47,13 @@ def test_the_model_finds_planted_effects_and_drops_what_does_not_matter():
     np.testing.assert_allclose(effects.levels(), [-0.7, 0.3, 1.3], atol=0.15)
 
 
+def test_a_defender_stays_in_a_race_however_far_it_lags(trials):
+    entrants = {"stock": Policy(), "quick": Policy.of(settings_of(PORTFOLIO["cliques"]))}
+    standings = race(trials, entrants, UNLIMITED, heats=8, defender="stock")
+    assert standings.ranking() == ["quick", "stock"]
+    assert len(standings.costs["stock"]) == 8
+
+
 def test_a_race_caps_and_drops_a_hopeless_entrant(trials):
     def spin(cuts, rng):
         sum(range(10**8))

@@ -48,7 +48,9 @@ def _race_portfolio(run: Run, opening: Opening, budget: Budget) -> dict:
     heat = trials.seconds_per_run * (CAP if trials.measure == "time" else 0.7)
     affordable = budget.left * run.runner.pool.workers / (_FEWEST_HEATS * heat)
     entrants = {name: trials.policy(PORTFOLIO[name]) for name in ranking[: max(2, int(affordable))]}
-    standings = race(trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS)
+    # An integral hangs on when the first solution turns up, so an entrant can win its first heats by luck.
+    defender = ranking[0] if trials.measure == "integral" else None
+    standings = race(trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=defender)
     winner = standings.ranking()[0]
     typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
     unit = "s" if trials.measure == "time" else "of primal-dual integral, as most runs time out"

@@ -42,8 +42,19 @@ class Standings:
         del self.values[name], self.costs[name]
 
 
-def race(trials: Trials, entrants: dict[str, Policy], budget: Budget, *, heats: int, fewest: int = 0) -> Standings:
-    """Run up to `heats` instances, stopping early once one entrant is left and has run `fewest`."""
+def race(
+    trials: Trials,
+    entrants: dict[str, Policy],
+    budget: Budget,
+    *,
+    heats: int,
+    fewest: int = 0,
+    defender: str | None = None,
+) -> Standings:
+    """Run up to `heats` instances, stopping early once one entrant is left and has run `fewest`.
+
+    The `defender` is never dropped for lagging.
+    """
     standings = Standings({name: [] for name in entrants}, {name: [] for name in entrants})
     schedule, run = cycle(trials.instances), 0
     while run < heats and budget.left and (len(standings.costs) > 1 or run < fewest):
@@ -54,7 +65,7 @@ def race(trials: Trials, entrants: dict[str, Policy], budget: Budget, *, heats: 
                 standings.values[name].append(value)
                 standings.costs[name].append(trials.cost(value))
         run += len(instances)
-        _eliminate(standings)
+        _eliminate(standings, defender)
     return standings
 
 
@@ -83,12 +94,12 @@ def _run_heats(
     return [heat for heat in heats if len(heat) == len(entrants)]
 
 
-def _eliminate(standings: Standings) -> None:
+def _eliminate(standings: Standings, defender: str | None) -> None:
     for name in standings.wrong.intersection(standings.costs):
         if len(standings.costs) > 1:
             standings.drop(name)
     leader, *others = standings.ranking()
     for name in others:
         lag, error = standings.lag(name, leader)
-        if lag > _CONFIDENCE * error:
+        if lag > _CONFIDENCE * error and name != defender:
             standings.drop(name)

@@ -26,7 +26,6 @@ def main(folder: Path) -> None:
         "bare PySCIPOpt script": [sys.executable, "-c", BARE, instance],
         "hemjax solve, settings only": [*solve, "indset"],
         "hemjax solve, the paper's network": [*solve, str(folder / "hem")],
-        "hemjax --help": [sys.executable, "-m", "hemjax", "--help"],
     }
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(1 + REPEATS):

@@ -58,8 +58,10 @@ def jobs(folder: Path, sizes: dict[str, Any], run: Path) -> list[tuple[str, list
     generate = partial(hemjax.generate, "production-planning", data, count=EVALUATED, seed=77, **sizes)
     path = generate()[0]
     flags = [part for name, size in sizes.items() for part in (f"--{name}", size)]
-    limit, limited = ["--time-limit", SECONDS], {"time_limit": SECONDS}
-    evaluate = partial(hemjax.evaluate, data, "item-placement-lp", workers=1, controls=False, quiet=True, **limited)
+    limit = ["--time-limit", SECONDS]
+    evaluate = partial(
+        hemjax.evaluate, data, "item-placement-lp", workers=1, controls=False, quiet=True, time_limit=SECONDS
+    )
     evaluation = ["evaluate", data, "--policy", "item-placement-lp", "--workers", 1, "--no-controls", *limit]
     evaluate(out=results)
     models = [bare_read(path) for _ in range(2)]
@@ -72,11 +74,15 @@ def jobs(folder: Path, sizes: dict[str, Any], run: Path) -> list[tuple[str, list
         ("Reading by PySCIPOpt alone", None, partial(bare_read, path)),
         ("Reading into arrays", None, partial(hemjax.read_problem, path)),
         ("Attaching", None, lambda: hemjax.attach(models.pop(), "setcover")),
-        ("Solving the LP", ["solve", path, "--relax", *limit], partial(hemjax.solve, path, relax=True, **limited)),
+        (
+            "Solving the LP",
+            ["solve", path, "--relax", *limit],
+            partial(hemjax.solve, path, relax=True, time_limit=SECONDS),
+        ),
         (
             "Solving the MILP",
             ["solve", path, "--policy", "general", *limit],
-            partial(hemjax.solve, path, "general", **limited),
+            partial(hemjax.solve, path, "general", time_limit=SECONDS),
         ),
         (
             "Reordering",
@@ -84,7 +90,7 @@ def jobs(folder: Path, sizes: dict[str, Any], run: Path) -> list[tuple[str, list
             partial(hemjax.reorder, path, out, run, relax=True),
         ),
         ("Evaluating on two", evaluation, evaluate),
-        ("Resuming that, with its report", [*evaluation, "--out", results], partial(evaluate, out=results)),
+        ("Resuming that, with its report", [*evaluation, "--out", results], lambda: evaluate(out=results).rows),
     ]
 
 

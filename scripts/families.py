@@ -17,9 +17,9 @@ TRAINING_SEED, TEST_SEED = 11, 12
 def facility(rng: np.random.Generator, *, customers: int = 60, sites: int = 40, slack: float = 5.0) -> Problem:
     """Capacitated facility location (Cornuejols, Sridharan and Thizy, 1991). It had no part in designing the search."""
     distances = np.linalg.norm(rng.random((customers, 1, 2)) - rng.random((1, sites, 2)), axis=2)
-    demands, capacities = rng.integers(5, 36, customers), rng.integers(10, 161, sites)
-    opening = (rng.integers(100, 111, sites) * np.sqrt(capacities) + rng.integers(0, 91, sites)).round()
-    capacities = (capacities * slack * demands.sum() / capacities.sum()).round()
+    demands, sizes = rng.integers(5, 36, customers), rng.integers(10, 161, sites)
+    opening = (rng.integers(100, 111, sites) * np.sqrt(sizes) + rng.integers(0, 91, sites)).round()
+    capacities = (sizes * slack * demands.sum() / sizes.sum()).round()
     shares, each_site = customers * sites, sparse.eye_array(sites)
     matrix = sparse.block_array(
         [

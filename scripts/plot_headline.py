@@ -14,16 +14,16 @@ PANELS = {
 _ROW = re.compile(r"^\| `([\w-]+)`.*?([\d.]+)x \[([\d.]+), ([\d.]+)\]", re.MULTILINE)
 
 
-def speedups(page: str) -> dict[str, list[float]]:
+def speedups(page: str) -> dict[str, tuple[float, float, float]]:
     """The first figure with an interval in each row of the page's first table."""
     table = next(block for block in (DOCS / page).read_text().split("\n\n") if block.startswith("|"))
-    return {name: list(map(float, figures)) for name, *figures in _ROW.findall(table)}
+    return {name: (float(ratio), float(low), float(high)) for name, ratio, low, high in _ROW.findall(table)}
 
 
 def main() -> None:
     figure = plots.intervals(
         {title: speedups(page) for title, page in PANELS.items()}, "speed-up, with its 95% interval"
-    )  # type: ignore[arg-type]
+    )
     plots.save_figure(figure, DOCS / "plots" / "headline.png")
 
 

@@ -49,7 +49,7 @@ def traits_of(
     """From a sample of the columns and of the linear rows. A row is uniform if its entries have one size."""
     rows, columns = shape
     # A file's binaries may be declared as integers between 0 and 1.
-    binaries = np.count_nonzero(np.less_equal(integer_spans, 1))
+    binaries = np.count_nonzero(np.asarray(integer_spans) <= 1)
     traits = {
         "log_columns": math.log(columns),
         "log_rows": math.log(1 + rows),
@@ -84,7 +84,7 @@ def problem_traits(problem: "Problem") -> list[float]:
 
 
 def _mean(values: ArrayLike) -> float:
-    return float(np.sum(values) / max(np.size(values), 1))
+    return float(np.asarray(values).sum() / max(np.size(values), 1))
 
 
 @dataclass(frozen=True)

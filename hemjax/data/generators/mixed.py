@@ -52,7 +52,7 @@ def corridor(rng: np.random.Generator, *, side: int = 10, reserves: int = 3, sla
     arcs = sparse.csr_array((costs[heads] + 1e-9, (tails.astype(np.int32), heads.astype(np.int32))))
     _, before = csgraph.dijkstra(arcs, indices=0, return_predecessors=True)
     joined = {0}
-    for parcel in kept:
+    for parcel in map(int, kept):
         while parcel not in joined:
             joined.add(parcel)
             parcel = before[parcel]

@@ -46,8 +46,8 @@ def fly_pilot(runner: Runner, instances: list[Instance], time_limit: float, budg
 
     solved = sorted((digest for digest in best if best[digest].solved), key=lambda digest: best[digest].seconds)
     measure: Measure = "time" if 3 * len(solved) >= len(best) else "integral"
-    typical = np.median([measured(result, measure, limit) for result in best.values()] or [limit])
-    typical = max(float(typical), _SMALLEST_TYPICAL[measure])
+    median = np.median([measured(result, measure, limit) for result in best.values()] or [limit])
+    typical = max(float(median), _SMALLEST_TYPICAL[measure])
     return Pilot(measure, time_limit * (1 if measure == "time" else _INTEGRAL_SHARE), typical, solved, ranking)
 
 

@@ -7,9 +7,9 @@ from hemjax.interface import plots
 
 DOCS = Path(__file__).parents[1] / "docs"
 PANELS = {
-    "Synthetic MILPs, over stock SCIP": "results.md",
-    "Real MILPs, over stock SCIP": "results-real.md",
-    "LPs, over stock HiGHS": "results-lps.md",
+    "Synthetic MILPs: time": "results.md",
+    "Real MILPs: time or integral": "results-real.md",
+    "LPs: time": "results-lps.md",
 }
 _ROW = re.compile(r"^\| `([\w-]+)`.*?([\d.]+)x \[([\d.]+), ([\d.]+)\]", re.MULTILINE)
 
@@ -22,7 +22,7 @@ def speedups(page: str) -> dict[str, tuple[float, float, float]]:
 
 def main() -> None:
     figure = plots.intervals(
-        {title: speedups(page) for title, page in PANELS.items()}, "speed-up, with its 95% interval"
+        {title: speedups(page) for title, page in PANELS.items()}, "gain over stock, with its 95% interval"
     )
     plots.save_figure(figure, DOCS / "plots" / "headline.png")
 

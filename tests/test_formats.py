@@ -9,7 +9,7 @@ import hemjax
 from hemjax.learning.storage import read_lines, read_tensors
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def stored(request, tmp_path):
     shutil.copytree(Path(__file__).parent / request.param, tmp_path, dirs_exist_ok=True)
     hemjax.generate("indset", tmp_path / "data", count=3, nodes=70, affinity=6)

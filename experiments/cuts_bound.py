@@ -7,10 +7,10 @@ import tyro
 from study import PAPER_PROTOCOL, Study, ends
 
 from hemjax import Arm
-from hemjax.data.rules import Rule, best_cuts, look_ahead_cuts, random_cuts
-from hemjax.data.statistics import ratio_of_means
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
+from hemjax.measuring.statistics import ratio_of_means
+from hemjax.parts.cuts.rules import Rule, best_cuts, look_ahead_cuts, random_cuts
 
 RULES: dict[str, Rule] = {"Eff": best_cuts, "Random": random_cuts, "Look-ahead": look_ahead_cuts}
 RULES["All cuts"] = partial(best_cuts, ratio=1.0)

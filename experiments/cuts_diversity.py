@@ -11,9 +11,9 @@ from study import PAPER_PROTOCOL, Study
 from hemjax import CutRound, Policy
 from hemjax.interface import plots
 from hemjax.interface.sheets import Sheet
-from hemjax.learning.cuts.inference import NetworkSelector
-from hemjax.learning.job import Job
-from hemjax.learning.rollout import run_job
+from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.policy.job import Job
+from hemjax.policy.rollout import run_job
 
 
 def selections(path: Path, policies: dict[str, Policy]) -> list[tuple[np.ndarray, dict[str, np.ndarray]]]:

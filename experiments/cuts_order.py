@@ -7,9 +7,9 @@ import tyro
 from study import PAPER_PROTOCOL, Study
 
 from hemjax import Arm
-from hemjax.data.rules import Rule, random_cuts, shuffled_best_cuts, with_own_seed
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
+from hemjax.parts.cuts.rules import Rule, random_cuts, shuffled_best_cuts, with_own_seed
 
 RULES: dict[str, Rule] = {"RandomAll": partial(random_cuts, ratio=1.0), "RandomNV": shuffled_best_cuts}
 

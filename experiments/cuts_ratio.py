@@ -7,7 +7,7 @@ from study import PAPER_PROTOCOL, Study
 from tables import publish_comparisons
 
 from hemjax import Arm
-from hemjax.data.rules import best_cuts
+from hemjax.parts.cuts.rules import best_cuts
 
 
 def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset", "knapsack")) -> None:

@@ -5,7 +5,7 @@ from study import Study
 from tables import publish_comparisons
 
 from hemjax import Arm, Policy
-from hemjax.learning.controls import controls
+from hemjax.measuring.controls import controls
 
 
 def main(

@@ -13,15 +13,15 @@ import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.errors import require
 from hemjax.data.generators import GENERATORS
-from hemjax.data.statistics import Speedup
+from hemjax.execution.instances import model_files, scan
+from hemjax.execution.pool import open_workers
+from hemjax.execution.runner import Runner
 from hemjax.interface.plots import save_figure
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
-from hemjax.learning.comparison import Comparison, compare
-from hemjax.learning.instances import model_files, scan
-from hemjax.learning.pool import open_workers
-from hemjax.learning.runner import Runner
-from hemjax.solvers.parameters import PROTOCOLS
+from hemjax.measuring.comparison import Comparison, compare
+from hemjax.measuring.statistics import Speedup
+from hemjax.solvers.scip.parameters import PROTOCOLS
 
 PAPER_PROTOCOL = Policy.of(PROTOCOLS["single-round"])
 # Instances that solve in about half a second. The paper's size is each generator's default.

@@ -6,8 +6,8 @@ from study import Study, ends
 
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.learning.comparison import Comparison
 from hemjax.learning.rewards import Measure
+from hemjax.measuring.comparison import Comparison
 
 _HEADERS: dict[Measure, str] = {"time": "Seconds", "integral": "Integral", "iterations": "Iterations"}
 

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hemjax import losses, models
-    from hemjax.data.cuts import CutRound, Selection
     from hemjax.data.errors import InputError
     from hemjax.data.generators.builder import Builder
     from hemjax.data.layout import Layout
     from hemjax.data.problem import Problem
     from hemjax.data.result import Result
     from hemjax.interface.api import evaluate, reorder, train, variability
+    from hemjax.interface.generation import generate
     from hemjax.interface.sweeps import sweep
-    from hemjax.learning.attachment import attach
-    from hemjax.learning.comparison import Arm
-    from hemjax.learning.generation import generate
-    from hemjax.learning.lp.problems import read_problem
-    from hemjax.learning.policy import Policy
-    from hemjax.learning.policy_file import load, save
-    from hemjax.learning.solving import solve
-    from hemjax.solvers.parameters import PROTOCOLS
+    from hemjax.measuring.comparison import Arm
+    from hemjax.parts.cuts.rounds import CutRound, Selection
+    from hemjax.policy.attachment import attach
+    from hemjax.policy.file import load, save
+    from hemjax.policy.policy import Policy
+    from hemjax.policy.solving import solve
+    from hemjax.solvers.files.model_file import read_problem
+    from hemjax.solvers.scip.parameters import PROTOCOLS
 
 __all__ = [
     "PROTOCOLS",
@@ -50,22 +50,22 @@ __all__ = [
 
 # Each name loads on first use, so that `import hemjax` loads neither JAX nor a solver.
 _HOMES = {
-    "data.cuts": ("CutRound", "Selection"),
+    "parts.cuts.rounds": ("CutRound", "Selection"),
     "data.errors": ("InputError",),
     "data.generators.builder": ("Builder",),
-    "solvers.parameters": ("PROTOCOLS",),
+    "solvers.scip.parameters": ("PROTOCOLS",),
     "data.layout": ("Layout",),
     "data.problem": ("Problem",),
     "data.result": ("Result",),
     "interface.api": ("evaluate", "reorder", "train", "variability"),
     "interface.sweeps": ("sweep",),
-    "learning.lp.problems": ("read_problem",),
-    "learning.attachment": ("attach",),
-    "learning.comparison": ("Arm",),
-    "learning.generation": ("generate",),
-    "learning.policy": ("Policy",),
-    "learning.policy_file": ("load", "save"),
-    "learning.solving": ("solve",),
+    "solvers.files.model_file": ("read_problem",),
+    "policy.attachment": ("attach",),
+    "measuring.comparison": ("Arm",),
+    "interface.generation": ("generate",),
+    "policy.policy": ("Policy",),
+    "policy.file": ("load", "save"),
+    "policy.solving": ("solve",),
 }
 
 

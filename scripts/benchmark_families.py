@@ -7,7 +7,7 @@ from families import prepare
 from plain_optuna import tune
 
 import hemjax
-from hemjax.learning.storage import read_json, write_json
+from hemjax.data.storage import read_json, write_json
 
 
 def main(

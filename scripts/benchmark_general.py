@@ -15,13 +15,13 @@ from scipy.sparse.csgraph import connected_components
 import hemjax
 from hemjax import Arm
 from hemjax.data.likeness import envelope_of
+from hemjax.execution.budget import Budget
+from hemjax.execution.instances import Instance, scan
+from hemjax.execution.pool import Pool
+from hemjax.execution.runner import Runner
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
-from hemjax.learning.budget import Budget
-from hemjax.learning.comparison import Comparison, compare
-from hemjax.learning.instances import Instance, scan
-from hemjax.learning.pool import Pool
-from hemjax.learning.runner import Runner
+from hemjax.measuring.comparison import Comparison, compare
 
 GENERATED = ("setcover", "indset", "knapsack", "corridor", facility)
 _ALIKE = 0.35  # of the distance at which the safety net calls an instance unlike

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 # A child's peak memory starts at its parent's, so nothing heavy is imported here.
 DECIDE = """
 import sys, numpy as np, hemjax
-from hemjax.learning.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.inference import NetworkSelector
 from hemjax.learning.optimizer import initialise
-from hemjax.learning.policy import Network
+from hemjax.policy.policy import Network
 count = int(sys.argv[1])
 cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(count, 13)).astype("f"), np.zeros(4), 200)
 paper = hemjax.models.Architecture(ratio=0.2)

@@ -19,16 +19,16 @@ import jax
 import numpy as np
 
 import hemjax
-from hemjax.data.cuts import CutRound
-from hemjax.learning.cuts.gradient import decision_loss, example_of
-from hemjax.learning.cuts.inference import NetworkSelector
 from hemjax.learning.devices import gradient_of
-from hemjax.learning.policy import Network
 from hemjax.models import Architecture, init_params
-from hemjax.solvers.cut_selector import CutSelector
-from hemjax.solvers.events import RootStop
-from hemjax.solvers.parameters import PROTOCOLS, Overrides
-from hemjax.solvers.reading import open_model
+from hemjax.parts.cuts.gradient import decision_loss, example_of
+from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.rounds import CutRound
+from hemjax.parts.cuts.selector import CutSelector
+from hemjax.policy.policy import Network
+from hemjax.solvers.files.reading import open_model
+from hemjax.solvers.scip.events import RootStop
+from hemjax.solvers.scip.parameters import PROTOCOLS, Overrides
 
 RNG = np.random.default_rng(0)
 

@@ -16,10 +16,10 @@ from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.generators import load_balancing, production_planning
 from hemjax.data.graph import graph_of
 from hemjax.data.layout import arrange
-from hemjax.learning.lp.auto import START
-from hemjax.learning.lp.rollout import layout_of
-from hemjax.learning.lp.tasks import initial_params
-from hemjax.learning.policy import Network
+from hemjax.parts.order.task import initial_params
+from hemjax.policy.array_rollout import layout_of
+from hemjax.policy.policy import Network
+from hemjax.training.auto_lp import START
 
 PAPER = GraphArchitecture()
 

@@ -12,14 +12,14 @@ import numpy as np
 import tyro
 
 from hemjax.data.generators import load_balancing
-from hemjax.learning.cuts.gradient import decision_loss, example_of
-from hemjax.learning.cuts.inference import Decision, act, state_of, trimmed
 from hemjax.learning.devices import describe_devices, gradient_of, map_over
-from hemjax.learning.lp.inference import padded
-from hemjax.learning.lp.observation import observe
-from hemjax.learning.lp.tasks import initial_params, order_loss, sample_orders
 from hemjax.learning.optimizer import initialise
 from hemjax.models import Architecture, GraphArchitecture, init_params
+from hemjax.parts.cuts.gradient import decision_loss, example_of
+from hemjax.parts.cuts.inference import Decision, act, state_of, trimmed
+from hemjax.parts.order.inference import padded
+from hemjax.parts.order.observation import observe
+from hemjax.parts.order.task import initial_params, order_loss, sample_orders
 
 
 def report(label: str, work: Callable[[], object], repeats: int) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 import tyro
 
 import hemjax
-from hemjax.learning.storage import read_lines
+from hemjax.data.storage import read_lines
 
 
 def main(family: str = "indset", reward: Literal["time", "integral", "bound"] = "time", minutes: float = 2) -> None:

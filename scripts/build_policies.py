@@ -7,7 +7,7 @@ import tyro
 from families import TRAINING_INSTANCES, prepare
 
 import hemjax
-from hemjax.learning.policy_file import SHIPPED
+from hemjax.policy.file import SHIPPED
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "setcover": ("setcover", {}),

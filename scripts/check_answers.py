@@ -11,23 +11,23 @@ import tyro
 import hemjax
 from hemjax import Arm, Policy, Result
 from hemjax.data.graph import NODE_FEATURES
-from hemjax.data.orders import shuffled
-from hemjax.data.rules import random_cuts
-from hemjax.learning.comparison import compare
-from hemjax.learning.cuts.observation import input_width
-from hemjax.learning.instances import Instance, scan
-from hemjax.learning.lp.auto import START
+from hemjax.execution.answers import differ
+from hemjax.execution.instances import Instance, scan
+from hemjax.execution.pool import Pool
+from hemjax.execution.runner import Runner
 from hemjax.learning.optimizer import initialise
-from hemjax.learning.policy import Kind, Network
-from hemjax.learning.policy_file import SHIPPED
-from hemjax.learning.pool import Pool
-from hemjax.learning.runner import Runner
-from hemjax.learning.search.portfolio import PORTFOLIO
-from hemjax.learning.search.space import KNOBS, settings_of
+from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
-from hemjax.solvers.answers import differ
+from hemjax.parts.cuts.observation import input_width
+from hemjax.parts.cuts.rules import random_cuts
+from hemjax.parts.order.rules import shuffled
+from hemjax.policy.file import SHIPPED
+from hemjax.policy.policy import Kind, Network
 from hemjax.solvers.lp_options import LP_OPTIONS
-from hemjax.solvers.parameters import PROTOCOLS, Settings
+from hemjax.solvers.scip.knobs import KNOBS, settings_of
+from hemjax.solvers.scip.parameters import PROTOCOLS, Settings
+from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.training.auto_lp import START
 
 GUROBI_LIMIT = 2000  # rows and columns, under the licence that comes with gurobipy
 RNG = np.random.default_rng(0)

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from hemjax.data.statistics import SHIFT
-from hemjax.learning.budget import Budget, OutOfTime
-from hemjax.learning.instances import Instance
-from hemjax.learning.policy import Kind, Policy
-from hemjax.learning.runner import Runner, Ticket
-from hemjax.learning.search.space import DIVING, NEIGHBOURHOOD, OFF, Candidate, settings_of
-from hemjax.learning.storage import append_line, read_lines
-from hemjax.solvers.parameters import TAILING_OFF, Value
+from hemjax.data.storage import append_line, read_lines
+from hemjax.execution.budget import Budget, OutOfTime
+from hemjax.execution.instances import Instance
+from hemjax.execution.runner import Runner, Ticket
+from hemjax.measuring.statistics import SHIFT
+from hemjax.policy.policy import Kind, Policy
+from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OFF, Candidate, settings_of
+from hemjax.solvers.scip.parameters import TAILING_OFF, Value
 
 SPRINT, LONG = 2.0, 20.0  # seconds after which SCIP goes back to its own effort
 LIMIT = 15.0  # An instance that its first run does not solve in this time is not trained on.

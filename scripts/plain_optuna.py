@@ -7,13 +7,13 @@ import numpy as np
 import optuna
 from pyscipopt import SCIP_PARAMSETTING, Model
 
-from hemjax.learning.instances import scan, split
-from hemjax.learning.job import Job
-from hemjax.learning.policy import Policy
-from hemjax.learning.pool import Pool
+from hemjax.execution.instances import scan, split
+from hemjax.execution.pool import Pool
 from hemjax.learning.rewards import measured
-from hemjax.learning.rollout import run_job
-from hemjax.solvers.parameters import Settings, Value
+from hemjax.policy.job import Job
+from hemjax.policy.policy import Policy
+from hemjax.policy.rollout import run_job
+from hemjax.solvers.scip.parameters import Settings, Value
 
 INSTANCES = 6
 PRESETS = {"heuristics": Model.setHeuristics, "presolving": Model.setPresolve, "separating": Model.setSeparating}

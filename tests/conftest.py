@@ -10,9 +10,9 @@ from hypothesis import settings
 
 import hemjax
 from hemjax.data.generators import item_placement
-from hemjax.learning.cuts.observation import input_width
-from hemjax.learning.pool import Pool
-from hemjax.learning.worker import use_compilation_cache
+from hemjax.execution.pool import Pool
+from hemjax.execution.worker import use_compilation_cache
+from hemjax.parts.cuts.observation import input_width
 
 use_compilation_cache()
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # The tests spend far longer compiling networks than running them.
@@ -64,7 +64,7 @@ def network():
     """Makes an untrained network."""
     import jax
 
-    from hemjax.learning.policy import Network
+    from hemjax.policy.policy import Network
 
     def make(**options):
         architecture = hemjax.models.Architecture(**{"width": 8, **options})

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import hemjax
-from hemjax.learning.storage import read_lines, read_tensors
+from hemjax.data.storage import read_lines, read_tensors
 
 
 @pytest.fixture(params=["format-1", "format-2", "format-3"])

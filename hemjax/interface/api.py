@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hemjax.data.errors import require
+from hemjax.data.storage import require_target
 from hemjax.interface.messages import messages_shown
 from hemjax.interface.tables import print_evaluation, print_training, show, variability_sheet
-from hemjax.learning import evaluation, training
-from hemjax.learning.policy import Policy
-from hemjax.learning.policy_file import PolicySource, load
-from hemjax.learning.storage import require_target
+from hemjax.measuring import evaluation
+from hemjax.policy.file import PolicySource, load
+from hemjax.policy.policy import Policy
+from hemjax.training import train as training
 
 if TYPE_CHECKING:
-    from hemjax.learning.lp.reordering import Reordering
-    from hemjax.learning.lp.variability import Variability
+    from hemjax.measuring.variability import Variability
+    from hemjax.policy.reordering import Reordering
 
 Place = str | os.PathLike
 
@@ -57,7 +58,7 @@ def reorder(
     file: Place, out: Place, policy: PolicySource, *, relax: bool = False, plot: Place | None = None
 ) -> "Reordering":
     """Write the model in the policy's order, the permutation beside it, and to `plot` the matrix before and after."""
-    from hemjax.learning.lp import reordering
+    from hemjax.policy import reordering
 
     _require_picture(plot, file)
     done = reordering.reorder(file, out, policy, relax=relax)
@@ -70,7 +71,7 @@ def reorder(
 
 def variability(file: Place, *, plot: Place | None = None, quiet: bool = False, **options: Any) -> "Variability":
     """How much a model's solve varies with its order and with the seed. The options are `hemjax variability`'s."""
-    from hemjax.learning.lp.variability import variability as measure
+    from hemjax.measuring.variability import variability as measure
 
     _require_picture(plot, file)
     found = measure(file, **options)

@@ -10,12 +10,12 @@ from itertools import takewhile
 import tyro
 
 from hemjax.data.errors import InputError
+from hemjax.execution.worker import use_compilation_cache
 from hemjax.interface import interrupts
 from hemjax.interface.commands.files import Reorder, Solve, Variability
 from hemjax.interface.commands.folders import Demo, Evaluate, Repeat, Sweep, Train
 from hemjax.interface.commands.generating import Generate
 from hemjax.interface.messages import complain
-from hemjax.learning.worker import use_compilation_cache
 
 Command = Demo | Generate | Train | Evaluate | Solve | Reorder | Variability | Sweep | Repeat
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from hemjax.data.problem import Problem
-from hemjax.learning.storage import write_atomically
+from hemjax.data.storage import write_atomically
 
 _STYLE: Any = {
     "text.parse_math": False,  # A file's name stays text.

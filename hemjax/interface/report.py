@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hemjax.data.result import Result
+from hemjax.data.storage import read_lines, write_atomically
 from hemjax.interface import plots, summaries
 from hemjax.interface.sheets import Sheet
-from hemjax.learning.evaluation import Evaluation
-from hemjax.learning.policy import Policy
 from hemjax.learning.rewards import PERCENT, Measure, measured
-from hemjax.learning.storage import read_lines, write_atomically
+from hemjax.measuring.evaluation import Evaluation
+from hemjax.policy.policy import Policy
 
 REPORT_FILE = "report.html"
 _TINY = 1e-5

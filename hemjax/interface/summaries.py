@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import Any
 
-from hemjax.data.statistics import Speedup
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.learning.evaluation import Evaluation
-from hemjax.learning.policy import Policy
 from hemjax.learning.run import FEWEST_TO_VALIDATE
-from hemjax.solvers.parameters import Settings
+from hemjax.measuring.evaluation import Evaluation
+from hemjax.measuring.statistics import Speedup
+from hemjax.policy.policy import Policy
+from hemjax.solvers.scip.parameters import Settings
 
 MEASURES = {"time": "time", "integral": "primal-dual integral", "iterations": "iterations"}
 

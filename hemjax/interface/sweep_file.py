@@ -10,7 +10,7 @@ from typing import Any, Literal
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from hemjax.data.errors import InputError, require, require_choices
-from hemjax.learning.config import TrainConfig
+from hemjax.training.config import TrainConfig
 
 MAX_TRIALS = 10_000
 _THE_SWEEPS_OWN = ("seed", "split_seed")

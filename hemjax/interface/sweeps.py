@@ -11,21 +11,21 @@ import numpy as np
 import optuna
 
 from hemjax.data.errors import InputError, require
+from hemjax.data.storage import append_line, read_json, read_lines, write_json
+from hemjax.execution.instances import model_files
+from hemjax.execution.locks import locked
+from hemjax.execution.pool import open_workers
+from hemjax.execution.runner import Runner
 from hemjax.interface import plots
 from hemjax.interface.messages import messages_shown
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.sweep_file import SweepPlan, read_plan
 from hemjax.interface.tables import show
-from hemjax.learning.comparison import Arm, compare
-from hemjax.learning.config import TrainConfig
-from hemjax.learning.instances import model_files
-from hemjax.learning.locks import locked
-from hemjax.learning.policy import Policy
-from hemjax.learning.pool import open_workers
-from hemjax.learning.run_setup import read_split
-from hemjax.learning.runner import Runner
-from hemjax.learning.storage import append_line, read_json, read_lines, write_json
-from hemjax.learning.training import train
+from hemjax.measuring.comparison import Arm, compare
+from hemjax.policy.policy import Policy
+from hemjax.training.config import TrainConfig
+from hemjax.training.folder import read_split
+from hemjax.training.train import train
 
 FEWEST_TO_PRUNE = 3  # earlier trials that reached the same point
 _WARM_UP = 2  # validations

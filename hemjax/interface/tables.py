@@ -9,11 +9,11 @@ from rich.table import Table
 
 from hemjax.interface import summaries
 from hemjax.interface.sheets import Sheet
-from hemjax.learning.evaluation import Evaluation
-from hemjax.learning.policy import Policy
+from hemjax.measuring.evaluation import Evaluation
+from hemjax.policy.policy import Policy
 
 if TYPE_CHECKING:
-    from hemjax.learning.lp.variability import Variability
+    from hemjax.measuring.variability import Variability
 
 
 def print_evaluation(evaluation: Evaluation) -> None:

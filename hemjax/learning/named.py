@@ -3,13 +3,13 @@
 import logging
 import math
 
-from hemjax.learning.budget import Budget
+from hemjax.execution.budget import Budget
 from hemjax.learning.devices import describe_devices
-from hemjax.learning.policy import Policy
 from hemjax.learning.reinforce import Trainer
 from hemjax.learning.rewards import REWARDS, lp_time_reward
 from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.learning.task import Setting, SolvingTask
+from hemjax.policy.policy import Policy
 
 log = logging.getLogger(__name__)
 

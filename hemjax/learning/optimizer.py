@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import optax
 
-from hemjax.learning.budget import Budget
+from hemjax.execution.budget import Budget
 from hemjax.learning.devices import PerExample, gradient_of
 from hemjax.models.hem import Params
 

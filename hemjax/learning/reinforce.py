@@ -14,9 +14,9 @@ import jax
 import numpy as np
 import optax
 
-from hemjax.learning.budget import Budget, OutOfTime
+from hemjax.data.storage import flatten, read_tensors, unflatten, write_atomically, write_tensors
+from hemjax.execution.budget import Budget, OutOfTime
 from hemjax.learning.optimizer import make_optimizer, update
-from hemjax.learning.storage import flatten, read_tensors, unflatten, write_atomically, write_tensors
 from hemjax.learning.task import Group, Task
 from hemjax.models.hem import Params
 

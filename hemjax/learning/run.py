@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from hemjax.data.likeness import Envelope, envelope_of
-from hemjax.learning.budget import Budget
-from hemjax.learning.config import OwnParts, TrainConfig
-from hemjax.learning.instances import Split, are_lps
-from hemjax.learning.policy import Policy
-from hemjax.learning.policy_file import POLICY_FILE, save
-from hemjax.learning.runner import Runner
-from hemjax.learning.storage import append_line, read_json, write_atomically, write_json
-from hemjax.solvers.backends import NAMES
-from hemjax.solvers.parameters import settings_file_text
+from hemjax.data.storage import append_line, read_json, write_atomically, write_json
+from hemjax.execution.budget import Budget
+from hemjax.execution.instances import Split, are_lps
+from hemjax.execution.runner import Runner
+from hemjax.policy.file import POLICY_FILE, save
+from hemjax.policy.policy import Policy
+from hemjax.solvers.scip.parameters import settings_file_text
+from hemjax.solvers.solver import NAMES
+from hemjax.training.config import OwnParts, TrainConfig
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 FEWEST_TO_VALIDATE = 6  # Below this, no outcome of a signed-rank test is significant.

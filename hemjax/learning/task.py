@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hemjax.data.result import Result
-from hemjax.learning.budget import Budget, OutOfTime
-from hemjax.learning.instances import Instance
-from hemjax.learning.policy import Policy
+from hemjax.execution.answers import Answers
+from hemjax.execution.budget import Budget, OutOfTime
+from hemjax.execution.instances import Instance
+from hemjax.execution.runner import Runner, Ticket, cancel
 from hemjax.learning.rewards import Reward, sample_rewards
-from hemjax.learning.runner import Runner, Ticket, cancel
 from hemjax.models.hem import Params
-from hemjax.solvers.answers import Answers
+from hemjax.policy.policy import Policy
 
 
 class Group(NamedTuple):

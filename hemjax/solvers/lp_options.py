@@ -1,7 +1,7 @@
 """The algorithm options that a policy may set for each LP solver. None changes what "optimal" means."""
 
-from hemjax.solvers.backends import Backend
-from hemjax.solvers.parameters import TAILING_OFF, Settings, Value, is_allowed
+from hemjax.solvers.scip.parameters import TAILING_OFF, Settings, Value, is_allowed
+from hemjax.solvers.solver import Backend
 
 # The values besides the default, with the options that matter most first.
 LP_OPTIONS: dict[Backend, dict[str, tuple[Value, ...]]] = {

@@ -1,10 +1,10 @@
 import pytest
 
 import hemjax
+from hemjax.data.storage import read_json
 from hemjax.interface import sweeps
 from hemjax.interface.cli import run
 from hemjax.interface.sweep_file import read_plan
-from hemjax.learning.storage import read_json
 
 FIXED = """
 [fixed]

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from hemjax.learning.storage import read_lines, read_tensors
+from hemjax.data.storage import read_lines, read_tensors
 
 SCRIPT = """
 import sys, hemjax

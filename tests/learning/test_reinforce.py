@@ -3,19 +3,19 @@ import numpy as np
 import pytest
 
 from hemjax import CutRound
+from hemjax.execution.budget import UNLIMITED
 from hemjax.learning import devices
-from hemjax.learning.budget import UNLIMITED
-from hemjax.learning.cuts import gradient, inference
-from hemjax.learning.cuts.gradient import Episode, decision_loss, example_of, policy_gradient
-from hemjax.learning.cuts.inference import NetworkSelector
-from hemjax.learning.lp.inference import padded
-from hemjax.learning.lp.observation import observe
-from hemjax.learning.lp.tasks import initial_params, order_loss
 from hemjax.learning.optimizer import make_optimizer, update
-from hemjax.learning.policy import Network
 from hemjax.learning.reinforce import Trainer
 from hemjax.learning.task import Group, Schedule
 from hemjax.models import Architecture, GraphArchitecture
+from hemjax.parts.cuts import gradient, inference
+from hemjax.parts.cuts.gradient import Episode, decision_loss, example_of, policy_gradient
+from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.order.inference import padded
+from hemjax.parts.order.observation import observe
+from hemjax.parts.order.task import initial_params, order_loss
+from hemjax.policy.policy import Network
 
 SIZE, BEST_COUNT = 10, 3
 ARCHITECTURE = Architecture(width=16)

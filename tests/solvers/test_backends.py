@@ -9,12 +9,13 @@ from scipy import optimize, sparse
 import hemjax
 from hemjax import Policy, Problem
 from hemjax.data.layout import Layout, arrange, live_part, restore
-from hemjax.data.orders import shuffled
 from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
-from hemjax.data.starts import likely_basis
-from hemjax.solvers.backends import Request, highs, solve_problem
+from hemjax.parts.order.rules import shuffled
+from hemjax.parts.start.basis import likely_basis
+from hemjax.solvers import highs
+from hemjax.solvers.files.writing import write_mps
 from hemjax.solvers.lp_options import LP_OPTIONS
-from hemjax.solvers.writing import write_mps
+from hemjax.solvers.solver import Request, solve_problem
 
 BACKENDS = list(LP_OPTIONS)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hemjax
-from hemjax.solvers import model_text
+from hemjax.solvers.files import model_text
 
 with (Path(__file__).parents[1] / "cases" / "expected.csv").open() as table:
     EXPECTED = list(csv.DictReader(table))

@@ -12,7 +12,7 @@ import hemjax
 from hemjax.data.errors import InputError, require
 from hemjax.interface.commands import options_without
 from hemjax.interface.messages import complain
-from hemjax.learning.config import VariabilityConfig
+from hemjax.training.config import VariabilityConfig
 
 
 @dataclass(frozen=True, kw_only=True)

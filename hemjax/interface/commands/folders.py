@@ -8,7 +8,7 @@ from tyro.conf import Positional
 
 import hemjax
 from hemjax.interface.commands import options_without
-from hemjax.learning.config import EvaluateConfig, TrainConfig
+from hemjax.training.config import EvaluateConfig, TrainConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Repeat:
     """The address of a Dask scheduler."""
 
     def run(self) -> int:
-        from hemjax.learning.training import saved_options
+        from hemjax.training.train import saved_options
 
         instances, options = saved_options(self.folder)
         hemjax.train(instances, **options | options_without(self, "folder"))

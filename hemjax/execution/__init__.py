@@ -1,0 +1,1 @@
+"""Instances, and the workers that solve them."""

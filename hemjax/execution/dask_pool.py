@@ -1,0 +1,128 @@
+"""Solves on a Dask cluster, with no shared disk.
+
+Each Dask thread runs its job in a local `Pool`, so that a crash or a hang costs one job and never a Dask worker.
+"""
+
+import logging
+import multiprocessing
+import threading
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeVar
+
+import cloudpickle
+from distributed import Client, WorkerPlugin, get_client, get_worker
+from distributed.scheduler import KilledWorker
+
+from hemjax.data.errors import InputError
+from hemjax.data.storage import write_atomically
+from hemjax.execution import worker
+from hemjax.execution.pool import Pool
+from hemjax.solvers.files.model_text import require_small
+
+T = TypeVar("T")
+CONNECT_SECONDS, FIRST_WORKER_SECONDS = 10, 3600
+_LOOK_SECONDS = 0.25
+log = logging.getLogger(__name__)
+
+
+class Cluster:
+    """Has the interface of `Pool`. A file goes to the scheduler once, and from there once to each worker."""
+
+    def __init__(self, address: str, workers: int | None = None) -> None:
+        try:
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{address}: no Dask scheduler answers there ({error})") from None
+        if not self._client.nthreads():
+            log.info("Waiting for a worker to join %s.", address)
+            self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        self.workers = workers or sum(self._client.nthreads().values())
+        self._name = f"hemjax-{uuid.uuid4().hex}"
+        self._datasets: dict[Path, str] = {}
+        self._client.register_plugin(_Station(), name=self._name)
+
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
+    ) -> Future[T]:
+        shipped = None if file is None else (self._publish(file), file)
+        task = cloudpickle.dumps((function, arguments))
+        remote = self._client.submit(_run, self._name, task, timeout, shipped, key=f"solve-{uuid.uuid4().hex}")
+        future: Future[T] = Future()
+        self._client.loop.add_callback(self._fetch, remote, future)
+        return future
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError):
+            self._client.unregister_worker_plugin(self._name)
+            for dataset in self._datasets.values():
+                self._client.unpublish_dataset(dataset)
+        self._client.close()
+
+    def _publish(self, file: Path) -> str:
+        file = file.absolute()
+        if file not in self._datasets:
+            require_small(file)
+            self._datasets[file] = f"{self._name}-{len(self._datasets)}"
+            self._client.publish_dataset(file.read_bytes(), name=self._datasets[file])
+        return self._datasets[file]
+
+    async def _fetch(self, remote: Any, future: Future) -> None:
+        """Dask runs a lost worker's jobs again elsewhere."""
+        future.add_done_callback(lambda _: remote.release())  # Dask stops a job whose result nobody wants.
+        try:
+            value, failure = await remote
+        except KilledWorker:
+            value, failure = None, (TimeoutError(), "")
+        except BaseException as error:  # A job that was released ends here too.
+            value, failure = None, (ConnectionError(f"the Dask cluster lost a job: {error!r}"), "")
+        if future.set_running_or_notify_cancel() and failure is None:
+            future.set_result(value)
+        elif not future.cancelled():
+            failure[0].__cause__ = RuntimeError(failure[1]) if failure[1] else None
+            future.set_exception(failure[0])
+
+
+class _Station(WorkerPlugin):
+    """A Dask worker's solver processes, and its copies of the files."""
+
+    def setup(self, worker: Any) -> None:
+        multiprocessing.current_process().daemon = False  # A nanny's child is a daemon, which may have no children.
+        self.pool = Pool(worker.state.nthreads)
+        self._folder = TemporaryDirectory(prefix="hemjax-", dir=worker.local_directory)
+        self._lock = threading.Lock()
+
+    def teardown(self, worker: Any) -> None:
+        self.pool.__exit__()
+        self._folder.cleanup()
+
+    def copy_of(self, dataset: str, file: Path) -> Path:
+        copy = Path(self._folder.name, dataset, file.name)
+        with self._lock:
+            if not copy.exists():
+                copy.parent.mkdir(exist_ok=True)
+                write_atomically(copy, get_client().get_dataset(dataset))
+        return copy
+
+
+def _run(name: str, task: bytes, timeout: float | None, shipped: tuple[str, Path] | None) -> tuple[Any, Any]:
+    """The job's value, or its exception with the traceback's text."""
+    host = get_worker()
+    station, state = host.plugins[name], host.state.tasks[host.get_current_task()]
+    copies = [station.copy_of(*shipped)] if shipped else []
+    future = station.pool.submit(worker.call, task, *copies, timeout=timeout)
+    while not wait([future], _LOOK_SECONDS).done:
+        if state.state == "cancelled" or name not in host.plugins:
+            future.cancel()
+            return None, (TimeoutError(), "")
+    error = future.exception()
+    if isinstance(error, InputError) and shipped:
+        error = InputError(str(error).replace(str(copies[0]), str(shipped[1])))
+    return (future.result(), None) if error is None else (None, (error, getattr(error, "traceback", "")))

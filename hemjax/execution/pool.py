@@ -1,0 +1,83 @@
+"""Long-lived worker processes, in which a crash or a hang costs one job."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+import cloudpickle
+import pebble
+from loky import cpu_count
+from loky.backend.context import LokyContext
+
+from hemjax.data.extras import import_extra
+from hemjax.execution import worker
+
+T = TypeVar("T")
+LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
+
+
+class Workers(Protocol):
+    """Processes on this machine, or a Dask cluster."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
+    ) -> Future[T]:
+        """The future raises one of `LOSSES` if the worker dies or overruns. Cancelling it ends a running job.
+
+        If the function reads `file`, a worker on another machine adds the path of its copy to the arguments.
+        """
+
+
+def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    if scheduler is None:
+        return Pool(workers)
+    import_extra("distributed", "cluster")
+    from hemjax.execution.dask_pool import Cluster
+
+    return Cluster(scheduler, workers)
+
+
+class _Spawner(LokyContext):
+    """loky's way of spawning does not run the user's script again, so that needs no `__main__` guard."""
+
+    def __init__(self) -> None:
+        self._locks: list[Any] = []
+
+    def RLock(self) -> Any:
+        """Pebble drops its locks before it stops the workers, and one that is just starting would print an error."""
+        self._locks.append(super().RLock())
+        return self._locks[-1]
+
+
+class Pool:
+    """By default, one worker per core that the process may use."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or cpu_count()
+        self._pool = pebble.ProcessPool(
+            self.workers, initializer=worker.start, initargs=(os.getpid(),), context=_Spawner()
+        )
+
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
+    ) -> Future[T]:
+        return self._pool.schedule(worker.call, [cloudpickle.dumps((function, arguments))], timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+
+def describe_loss(error: BaseException) -> str:
+    if isinstance(error, pebble.ProcessExpired):
+        return f"the worker crashed (exit code {error.exitcode})"
+    return "the worker ran out of memory" if isinstance(error, MemoryError) else "the worker hung"

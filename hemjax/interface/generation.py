@@ -1,0 +1,46 @@
+"""Writing a generated family to a folder."""
+
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from hemjax.data.errors import require
+from hemjax.data.generators import GENERATORS
+from hemjax.data.problem import Problem
+from hemjax.solvers.files.writing import write_mps
+
+MAX_COUNT = 1_000_000
+
+
+def generate(
+    family: str | Callable[..., Problem], folder: str | os.PathLike, *, count: int = 100, seed: int = 0, **sizes: float
+) -> list[Path]:
+    """Write `count` MPS files. Each depends on the seed and its own number alone, so seeds share no instance."""
+    require(callable(family) or family in GENERATORS, f"no family {family}; there are {', '.join(GENERATORS)}")
+    generator = family if callable(family) else GENERATORS[family]
+    name, options = (
+        generator.__name__ if callable(family) else family,
+        list(inspect.signature(generator).parameters)[1:],
+    )
+    for size in sizes:
+        require(size in options, f"{name} has no option {size}; it has {', '.join(options)}")
+    require(1 <= count <= MAX_COUNT, f"count must be from 1 to {MAX_COUNT:,}")
+    require(seed >= 0, "seed must be 0 or more")
+    paths = [Path(folder, f"{name}-{seed}-{number:04}.mps") for number in range(count)]
+    for number, path in enumerate(paths):
+        _write_new(generator(np.random.default_rng([seed, number]), **sizes).checked(), path)
+    return paths
+
+
+def _write_new(problem: Problem, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        written = Path(scratch, path.name)
+        write_mps(problem, written)
+        same = not path.exists() or path.read_bytes() == written.read_bytes()
+        require(same, f"{path}: a different instance has this name already; choose another folder or seed")
+        written.replace(path)

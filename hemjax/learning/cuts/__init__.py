@@ -1,1 +1,0 @@
-"""Learning and using a cut selector."""

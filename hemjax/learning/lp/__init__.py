@@ -1,1 +1,0 @@
-"""Learning and using the formulation and the options of an LP."""

@@ -1,1 +1,0 @@
-"""The settings level: a search over the solver's effort and strategy."""

@@ -1,0 +1,1 @@
+"""Comparisons, races, the gate, evaluation and their statistics."""

@@ -1,0 +1,163 @@
+"""Several ways of solving the same instances, interleaved in one run, with one stored result per solve."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from hemjax.data.result import Result
+from hemjax.data.storage import FORMAT_VERSION, append_line, read_lines
+from hemjax.execution.answers import differ
+from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime
+from hemjax.execution.instances import Instance, Purpose, are_lps
+from hemjax.execution.runner import Runner, Ticket
+from hemjax.learning.rewards import PERCENT, Measure, measured
+from hemjax.measuring.statistics import SHIFT, Speedup, shifted_geometric_mean, speedup
+from hemjax.policy.policy import STOCK, Policy
+from hemjax.solvers.solver import Backend
+
+_SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / PERCENT, "iterations": 1}
+_NO_SHIFT = 1e-6
+_OTHER_SEEDS = 10_000
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    policy: Policy = STOCK
+    solver: Backend | None = None  # in place of the policy's, or of the one that the comparison is about
+    other_seed: bool = False
+    root_only: bool = False  # stop once the root's cuts are in
+    policies: Mapping[str, Policy] = field(default_factory=dict)  # by instance's digest, in place of `policy`
+
+    def policy_for(self, instance: Instance) -> Policy:
+        return self.policies.get(instance.digest, self.policy)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    instances: list[Instance]
+    results: dict[str, list[list[Result]]]  # by arm, [instances][seeds]
+    time_limit: float
+
+    def flat(self, arm: str) -> list[Result]:
+        return [result for seeds in self.results[arm] for result in seeds]
+
+    def values(self, arm: str, measure: Measure = "time") -> np.ndarray:
+        """[instances, seeds]"""
+        return np.array([[measured(run, measure, self.time_limit) for run in seeds] for seeds in self.results[arm]])
+
+    def gains(self, arm: str) -> np.ndarray:
+        """What the root's cuts added to the bound [instances, seeds], for an arm that stops there."""
+        return np.array([[run.bound_gain for run in seeds] for seeds in self.results[arm]])
+
+    @property
+    def are_lps(self) -> bool:
+        return are_lps(self.instances)
+
+    def is_plain(self, measure: Measure) -> bool:
+        """LPs that take under a second get the plain geometric mean."""
+        return measure == "time" and self.are_lps and bool(np.median(self.values(next(iter(self.results)))) < SHIFT)
+
+    def shift(self, measure: Measure) -> float:
+        return _NO_SHIFT if self.is_plain(measure) else _SHIFTS[measure]
+
+    def mean(self, arm: str, measure: Measure = "time") -> float:
+        return shifted_geometric_mean(self.values(arm, measure), self.shift(measure))
+
+    def shown_mean(self, arm: str, measure: Measure) -> float:
+        """With the integral in percent-seconds, as SCIP states it."""
+        return self.mean(arm, measure) * (PERCENT if measure == "integral" else 1)
+
+    def speedup(self, baseline: str, arm: str, measure: Measure = "time") -> Speedup:
+        return speedup(self.values(baseline, measure), self.values(arm, measure), self.shift(measure))
+
+    def solved(self, arm: str) -> int:
+        return sum(result.solved for result in self.flat(arm))
+
+    def wrong(self, arm: str) -> int:
+        return sum(result.fault is not None and result.status != "lost" for result in self.flat(arm))
+
+    def disagree(self, baseline: str, arm: str) -> bool:
+        """Whether the arm gave a wrong answer, crashed, or reached another verdict than the baseline."""
+        pairs = zip(self.flat(baseline), self.flat(arm), strict=True)
+        return any((own.fault and own.fault != base.fault) or differ(base, own) for base, own in pairs)
+
+    def measure(self) -> Measure:
+        """The integral where most runs time out, however they are solved."""
+        return (
+            "time"
+            if self.are_lps or any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results)
+            else "integral"
+        )
+
+    def worst_slowdown(self, baseline: str, arm: str) -> float:
+        return float(((self.values(arm) + SHIFT) / (self.values(baseline) + SHIFT)).max())
+
+
+def compare(
+    runner: Runner,
+    arms: list[Arm],
+    instances: list[Instance],
+    *,
+    purpose: Purpose,
+    seeds: int,
+    time_limit: float,
+    store: Path | None,
+    safety_net: bool = True,
+    budget: Budget = UNLIMITED,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Comparison:
+    """Run what `store` lacks. If the budget ends first, the comparison covers the instances that every arm finished."""
+    results = {line["key"]: Result(**line["result"]) for line in read_lines(store)} if store else {}
+    fingerprint = cache(lambda policy: (STOCK if policy.is_stock else policy).fingerprint())
+
+    def seed_of(instance: Instance, arm: Arm, draw: int) -> int:
+        return instance.seed(purpose, draw + _OTHER_SEEDS * arm.other_seed)
+
+    def backend_of(arm: Arm) -> Backend:
+        return arm.solver or arm.policy.backend or runner.backend
+
+    def key_of(instance: Instance, arm: Arm, draw: int) -> str:
+        policy = arm.policy_for(instance)
+        conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or policy.is_stock, runner.relax
+        name = fingerprint(policy) + "-root" * arm.root_only
+        return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions)))
+
+    wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
+    missing = [key for key in wanted if key not in results]
+    for key in wanted.keys() & results.keys():
+        runner.answers.record(wanted[key][0].digest, results[key])
+    total, queue = len(missing), iter(missing)
+    tickets: list[Ticket] = []
+    keys: dict[Ticket, str] = {}
+
+    def submit_next() -> None:
+        if (key := next(queue, None)) is not None:
+            instance, arm, draw = wanted[key]
+            policy, seed = replace(arm.policy_for(instance), solver=backend_of(arm)), seed_of(instance, arm, draw)
+            options = {"safety_net": safety_net, "root_only": arm.root_only}
+            tickets.append(runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options))
+            keys[tickets[-1]] = key
+
+    for _ in range(2 * runner.pool.workers if budget.left else 0):
+        submit_next()
+    with suppress(OutOfTime):
+        for done, (ticket, rollout) in enumerate(runner.as_completed(tickets, budget), 1):
+            submit_next()
+            results[keys[ticket]] = result = rollout.result
+            if store is not None and result.status != "lost":
+                line = {"format_version": FORMAT_VERSION, "key": keys[ticket], "arm": wanted[keys[ticket]][1].name}
+                append_line(store, {**line, "seed": ticket.job.seed, "result": result.as_json()})
+            on_progress(done, total)
+
+    unfinished = {instance.digest for key, (instance, _, _) in wanted.items() if key not in results}
+    finished = [instance for instance in instances if instance.digest not in unfinished]
+    checked = {
+        arm.name: [[runner.checked_result(one, results[key_of(one, arm, n)]) for n in range(seeds)] for one in finished]
+        for arm in arms
+    }
+    return Comparison(finished, checked, time_limit)

@@ -1,0 +1,171 @@
+"""Measuring a policy against the stock solver, on instances and seeds that training never saw."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hemjax.data.errors import naming, require
+from hemjax.data.storage import write_json
+from hemjax.execution.instances import Instance, are_lps, model_files, scan
+from hemjax.execution.locks import locked
+from hemjax.execution.pool import open_workers
+from hemjax.execution.runner import Runner
+from hemjax.learning.rewards import Measure
+from hemjax.measuring.comparison import Arm, Comparison, compare
+from hemjax.measuring.controls import controls, cut_baselines
+from hemjax.measuring.statistics import Speedup
+from hemjax.policy.file import PolicySource, load
+from hemjax.policy.job import choose_backend
+from hemjax.policy.policy import Policy
+from hemjax.solvers.solver import NAMES, Backend
+from hemjax.training.config import DEFAULT_TIME_LIMIT, EvaluateConfig
+
+_PROGRESS_SECONDS = 10
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm's results. Means of time and of the integral are shifted geometric ones."""
+
+    name: str
+    runs: int
+    solved: int
+    wrong: int
+    fallbacks: int
+    seconds: float
+    policy_seconds: float
+    setup_seconds: float  # one-off import and compilation, in all
+    integral: float  # percent-seconds
+    gap: float
+    speedup: Speedup  # over stock, in the evaluation's measure
+    worst_slowdown: float  # of any run against stock's, with times shifted by 1 s
+    iterations: float
+    fewer_iterations: Speedup  # stock's over this arm's
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: dict[str, Row]  # "stock", "policy" and the controls
+    measure: Measure  # the integral where most runs time out
+    held_out: bool
+    faults: list[str]
+    comparison: Comparison
+    solver: str
+
+    @property
+    def speedup(self) -> Speedup:
+        return self.rows["policy"].speedup
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "instances": len(self.comparison.instances),
+            "solver": self.solver,
+            "held_out": self.held_out,
+            "time_limit": self.comparison.time_limit,
+            "measure": self.measure,
+            "speedup": self.speedup.ratio,
+            "interval": [self.speedup.low, self.speedup.high],
+            "p_value": self.speedup.p_value,
+            "rows": [asdict(row) for row in self.rows.values()],
+            "faults": self.faults,
+        }
+
+
+def evaluate(
+    instances: str | os.PathLike,
+    policy: PolicySource,
+    out: str | os.PathLike | None = None,
+    *,
+    rivals: list[Arm] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateConfig`'s fields."""
+    config, policy = EvaluateConfig(**options), load(policy)
+    model_files(Path(instances))
+    solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in rivals or ())}
+    linear = policy.reformulates or not solvers <= {None, "scip"}
+    if policy.training.get("config", {}).get("relax") and not config.relax:
+        log.info("The policy was trained on relaxations, so integrality is dropped here too.")
+        config = replace(config, relax=True)
+    trained_limit = policy.training.get("config", {}).get("time_limit", 0)
+    with nullcontext() if out is None else locked(Path(out)), open_workers(config.workers, config.scheduler) as pool:
+        chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax, linear=linear), policy)
+        runner = Runner(pool, relax=config.relax, backend=_backend(Path(instances), config, policy, are_lps(chosen)))
+        beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
+        arms = [Arm("stock"), *beside, *(rivals or []), Arm("policy", policy)]
+        require(len({arm.name for arm in arms}) == len(arms), "each rival needs a name of its own")
+        comparison = compare(
+            runner,
+            arms,
+            chosen,
+            purpose="test",
+            seeds=config.seeds,
+            time_limit=config.time_limit or max(DEFAULT_TIME_LIMIT, trained_limit),
+            store=None if out is None else Path(out, "runs.jsonl"),
+            safety_net=config.safety_net,
+            on_progress=_progress_logger(),
+        )
+        measure = comparison.measure()
+        rows = {arm: _row(comparison, arm, measure) for arm in comparison.results}
+        evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison, NAMES[runner.backend])
+        if out is not None:
+            write_json(Path(out, "summary.json"), evaluation.as_json())
+        return evaluation
+
+
+def _backend(folder: Path, config: EvaluateConfig, policy: Policy, lps: bool) -> Backend:
+    with naming(folder):
+        backend = choose_backend(config.solver, policy, lps)
+    require(backend == "scip" or not config.baselines, f"{folder}: the cut-selection baselines are for SCIP")
+    return backend
+
+
+def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], bool]:
+    seen = set(policy.training.get("seen", ()))
+    unseen = [instance for instance in instances if instance.digest not in seen]
+    if not unseen:
+        log.warning("The policy was trained on every instance here, so these results are not held out.")
+    elif len(unseen) < len(instances):
+        log.info("Left out %d instance(s) that the policy was trained on.", len(instances) - len(unseen))
+    return unseen or instances, bool(unseen)
+
+
+def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
+    results = comparison.flat(arm)
+    return Row(
+        name=arm,
+        runs=len(results),
+        solved=comparison.solved(arm),
+        wrong=comparison.wrong(arm),
+        fallbacks=sum(result.fallback is not None for result in results),
+        seconds=comparison.mean(arm),
+        policy_seconds=float(np.mean([result.policy_seconds for result in results])),
+        setup_seconds=sum(result.setup_seconds for result in results),
+        integral=comparison.shown_mean(arm, "integral"),
+        gap=float(np.mean([result.gap for result in results])),
+        speedup=comparison.speedup("stock", arm, measure),
+        worst_slowdown=comparison.worst_slowdown("stock", arm),
+        iterations=comparison.mean(arm, "iterations"),
+        fewer_iterations=comparison.speedup("stock", arm, "iterations"),
+    )
+
+
+def _progress_logger() -> Callable[[int, int], None]:
+    started = shown = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > _PROGRESS_SECONDS:
+            shown = time.monotonic()
+            left = int((shown - started) * (total - done) / done)
+            log.info("[about %d:%02d left] %d of %d solves done.", *divmod(left, 60), done, total)
+
+    return show

@@ -1,0 +1,1 @@
+"""One folder for each part of a policy, with all of its code. No part imports another."""

@@ -1,0 +1,1 @@
+"""Which cuts enter SCIP's LP, how many, and in what order."""

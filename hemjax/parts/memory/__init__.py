@@ -1,0 +1,1 @@
+"""Solutions and pseudocosts from earlier solves of one model."""

@@ -1,0 +1,1 @@
+"""The order of a model's columns and rows."""

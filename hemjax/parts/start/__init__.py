@@ -1,0 +1,1 @@
+"""The basis at which the simplex method starts."""

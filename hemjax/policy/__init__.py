@@ -1,0 +1,1 @@
+"""A policy, its parts' protocol, its file, and one solve under it."""

@@ -1,0 +1,1 @@
+"""SCIP: its knobs, its parameters and one solve."""

@@ -1,0 +1,1 @@
+"""`train`, its options, the run's folder and the `auto` loop."""

@@ -1,0 +1,126 @@
+import json
+import signal
+import time
+from functools import partial
+
+import numpy as np
+import psutil
+import pytest
+
+import hemjax
+from hemjax.data.storage import read_lines, read_tensors
+from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.rules import look_ahead_cuts, random_cuts
+from hemjax.parts.cuts.task import architecture_of
+from hemjax.policy.job import Job
+from hemjax.policy.rollout import run_job
+from hemjax.training.config import MethodConfig
+
+SMALL = {"method": "hem", "reward": "bound", "width": 16, "attention": "dot", "workers": 2, "time_limit": 20}
+
+
+def flags(options):
+    return [text for name, value in options.items() for text in (f"--{name.replace('_', '-')}", str(value))]
+
+
+@pytest.fixture(scope="module")
+def covers(tmp_path_factory):
+    """A training folder, and a function that gives a policy's mean bound gain on unseen instances."""
+    folder, sizes = tmp_path_factory.mktemp("covers"), {"count": 40, "rows": 60, "columns": 80, "density": 0.15}
+    hemjax.generate("setcover", folder / "training", seed=1, **sizes)
+    unseen = hemjax.generate("setcover", folder / "unseen", seed=7, **sizes)
+
+    def gain(policy):
+        return np.mean([run_job(Job(path, policy, root_only=True)).result.bound_gain for path in unseen])
+
+    return folder / "training", gain
+
+
+def test_training_on_scip_raises_the_bound_gain_on_unseen_instances(covers, tmp_path):
+    folder, gain = covers
+    untrained = hemjax.train(folder, tmp_path / "untrained", **SMALL, upper_rate=1e-12, lower_rate=1e-12, solves=1)
+    trained = hemjax.train(folder, tmp_path / "trained", **SMALL, upper_rate=0.01, solves=240)
+    assert gain(trained) > 1.02 * gain(untrained) > 0
+
+
+def test_at_a_fixed_ratio_training_finds_better_cuts_than_chance(covers, tmp_path):
+    folder, gain = covers
+    options = {"encoder": "set", "ratio": 0.1, "lower_rate": 0.005, "orders": 4, "batch_instances": 2}
+    trained = hemjax.train(folder, tmp_path, **SMALL, **options, solves=960, validate_every=10)
+    assert gain(trained) > 1.1 * gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1))) > 0
+
+
+def wait_for_step(folder, step):
+    deadline = time.monotonic() + 120
+    while not any(line.get("step") == step for line in read_lines(folder / "metrics.jsonl")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_killed_or_interrupted_run_resumes_to_the_same_weights(graphs, tmp_path, command):
+    options = {**SMALL, "solves": 192, "validate_every": 3}
+    hemjax.train(graphs, tmp_path / "whole", **options)
+    line = ["train", graphs, "--out", tmp_path / "broken", *flags(options)]
+    for step, ending, status in ((2, signal.SIGKILL, -9), (5, signal.SIGINT, 130)):
+        process = command(*line, wait=False)
+        wait_for_step(tmp_path / "broken", step)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(ending)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == status
+        assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in psutil.wait_procs(workers, timeout=3)[1])
+    assert "Resuming" in command(*line).stderr
+
+    whole, broken = (
+        read_tensors(tmp_path / run / "checkpoint.safetensors", "checkpoint") for run in ("whole", "broken")
+    )
+    assert broken[1]["progress"]["step"] == 12
+    for name, array in whole[0].items():
+        np.testing.assert_array_equal(array, broken[0][name])
+    assert json.loads((tmp_path / "broken" / "config.json").read_text())["reward"] == "bound"
+    with pytest.raises(hemjax.InputError, match="width was 16, now 8"):
+        hemjax.train(graphs, tmp_path / "broken", **{**options, "width": 8})
+
+
+def test_training_in_every_round_on_the_integral_gives_stocks_answers(graphs, graph, tmp_path):
+    options = {**SMALL, "reward": "integral", "protocol": "every-round", "encoder": "set", "solves": 16}
+    hemjax.train(graphs, tmp_path, **options)
+    assert [line["step"] for line in read_lines(tmp_path / "metrics.jsonl") if line["event"] == "step"] == [1]
+    result = hemjax.solve(graph, tmp_path, safety_net=False)
+    assert result.objective == pytest.approx(hemjax.solve(graph).objective)
+    assert 0 < result.policy_seconds < result.seconds
+
+
+@pytest.mark.parametrize("method", ["sbp", "hem-plus"])
+def test_the_scoring_methods_learn_better_cuts_than_chance(covers, method, tmp_path):
+    folder, gain = covers
+    options = {"solves": 480} if method == "sbp" else {"solves": 16, "imitation_steps": 100}
+    trained = hemjax.train(folder, tmp_path, method=method, reward="bound", ratio=0.1, **options)
+    chance = gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1)))
+    assert gain(trained.with_cuts(rule=partial(look_ahead_cuts, ratio=0.1))) > gain(trained) > 1.1 * chance > 0
+
+
+def test_the_ablations_are_options_of_the_one_model(network):
+    cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(20, 13)).astype(np.float32), np.zeros(4), 20)
+
+    def orders(method):
+        architecture = architecture_of(MethodConfig(method=method, width=8, encoder="set"))
+        net = network(**vars(architecture))
+        assert "upper" not in net.params
+        return [NetworkSelector(net, (0, seed))(cuts).order.tolist() for seed in range(12)]
+
+    fixed = orders("hem-ratio")
+    assert {len(order) for order in fixed} == {4}
+    assert orders("hem-ratio-order") == [sorted(order) for order in fixed] != fixed
+    ended = orders("hem-no-h")
+    assert len({len(order) for order in ended}) > 3
+    assert all(len(set(order) & set(range(20))) == len(order) for order in ended)
+
+
+def test_an_exception_in_your_own_reward_reaches_you(graphs, tmp_path):
+    def my_reward(result, time_limit):
+        raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine") as raised:
+        hemjax.train(graphs, tmp_path, **SMALL | {"reward": my_reward}, encoder="set")
+    assert raised.traceback[-1].name == "my_reward"

@@ -1,0 +1,139 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hemjax
+from hemjax import Policy
+from hemjax.data.storage import read_json
+from hemjax.execution.budget import UNLIMITED
+from hemjax.interface.cli import run
+from hemjax.learning.named import setting_of
+from hemjax.parts.order.rules import shuffled
+from hemjax.parts.start import learner as start
+from hemjax.policy.policy import OVERDUE, UNLIKE, Kind
+from hemjax.training.auto_lp import START
+from hemjax.training.config import TrainConfig
+from hemjax.training.folder import open_run
+
+with (Path(__file__).parents[1] / "cases" / "expected.csv").open() as table:
+    LINEAR = [case for case in csv.DictReader(table) if case["status"] != "error" and "sos" not in case["file"]]
+QUICK = {"method": "reorder", "relax": True, "width": 16, "graph_width": 8, "attention": "dot", "encoder": "set"}
+
+
+@pytest.fixture(scope="module")
+def learned(placements, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    options = {"split": "structure", "clusters": 8, "lower_rate": 0.01, "solves": 1600, "save_rollouts": True}
+    hemjax.train(placements, out, **QUICK, solver="clp", **options)
+    return out
+
+
+def test_the_learned_order_needs_fewer_iterations_than_random_ones_on_unseen_instances(placements, learned):
+    evaluation = hemjax.evaluate(placements, learned, seeds=3)
+    assert {"stock, other seed", "random order", "random cluster order", "best fixed order"} < evaluation.rows.keys()
+    assert evaluation.held_out
+    assert not evaluation.faults
+    assert evaluation.comparison.speedup("random cluster order", "policy", "iterations").ratio > 1.03
+    saved = np.load(learned / "rollouts" / "step-000001.npz")
+    assert (saved["rewards"].shape, saved["actions"].shape) == ((4, 8), (4, 8, 2, 8))
+
+
+def test_scores_learn_a_finer_order(placements, tmp_path):
+    hemjax.train(placements, tmp_path, **QUICK, solver="scip", split="single", solves=640)
+    assert hemjax.evaluate(placements, tmp_path, controls=False).rows["policy"].fewer_iterations.ratio > 1.2
+
+
+def test_a_predicted_start_saves_iterations_and_keeps_the_optimum(tmp_path, monkeypatch):
+    monkeypatch.setattr(start, "MOST_STEPS", 300)
+    paths = hemjax.generate("setcover", tmp_path / "data", count=14, rows=100, columns=200, density=0.1)
+    with open_run(tmp_path / "data", tmp_path / "run", TrainConfig(relax=True)) as opened:
+        network = start.train_start(setting_of(opened, Policy(), 0), START, UNLIMITED)
+        paths = [one.path for one in opened.split.validation]
+    policy = Policy(solver="highs", formulation=network)
+    stock, own = ([hemjax.solve(path, one, relax=True) for path in paths] for one in (None, policy))
+    assert [one.objective for one in own] == pytest.approx([one.objective for one in stock])
+    assert not any(one.fallback for one in own)
+    assert sum(one.iterations for one in own) < 0.9 * sum(one.iterations for one in stock)
+
+
+def test_auto_on_lps_gates_its_parts_and_resumes(placements, tmp_path, capsys):
+    policy = hemjax.train(placements, tmp_path, relax=True, minutes=0.25)
+    assert [part["name"] for part in policy.training["parts"]][:2] == ["stock", "options"]
+    assert (policy.solver, policy.training["faults"]) == ("highs", [])
+    assert "stock HiGHS" in capsys.readouterr().out
+    assert hemjax.train(placements, tmp_path, relax=True, minutes=0.25).fingerprint() == policy.fingerprint()
+
+
+@pytest.mark.parametrize("solver", ["scip", "highs"])
+def test_a_folder_of_odd_milps_trains_an_order(cases, solver, tmp_path):
+    policy = hemjax.train(cases, tmp_path, **QUICK | {"relax": False}, solver=solver, split="single", solves=32)
+    assert not policy.training["faults"]
+    assert hemjax.solve(cases / "01_max_constant_cuts.mps", policy, safety_net=False).objective == pytest.approx(138)
+
+
+@pytest.mark.parametrize("case", LINEAR, ids=lambda case: case["file"])
+def test_a_reordered_file_is_the_same_model(cases, case, tmp_path):
+    out = tmp_path / "out.mps"
+    hemjax.reorder(cases / case["file"], out, Policy(arranger=shuffled))
+    before, after = hemjax.read_problem(cases / case["file"]), hemjax.read_problem(out)
+    order = read_json(tmp_path / "out.mps.permutation.json")
+    assert list(after.column_names) == [before.column_names[index] for index in order["columns"]]
+    np.testing.assert_array_equal(after.matrix.toarray(), before.matrix.toarray()[order["rows"]][:, order["columns"]])
+    for solver in ("scip", "highs"):
+        result = hemjax.solve(out, solver=solver)
+        assert result.status == case["status"]
+        assert result.objective == (pytest.approx(float(case["objective"])) if case["objective"] else None)
+
+
+def test_reorder_draws_the_matrix_and_never_replaces_its_input(placements, learned, tmp_path):
+    path = Path(shutil.copy(min(placements.iterdir()), tmp_path))
+    (tmp_path / "link.mps").symlink_to(path)
+    content, policy = path.read_bytes(), ["--policy", str(learned)]
+    assert [run(["reorder", str(path), str(out), *policy]) for out in (path, tmp_path / "link.mps")] == [2, 2]
+    assert run(["reorder", str(path), str(tmp_path / "new.mps"), *policy, "--plot", str(tmp_path / "new.png")]) == 0
+    assert path.read_bytes() == content != (tmp_path / "new.mps").read_bytes()
+    assert (tmp_path / "new.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_variability_tells_order_from_seed(placements, tmp_path, capsys):
+    line = ["variability", str(min(placements.iterdir())), "--relax", "--solver", "clp", "--json", "--draws", "4"]
+    assert run([*line, "--plot", str(tmp_path / "plot.svg")]) == 0
+    runs = json.loads(capsys.readouterr().out)["runs"]
+    assert [len({one["iterations"] for one in runs[varied]}) > 1 for varied in ("seed alone", "columns")] == [
+        False,
+        True,
+    ]
+    assert "seed alone" in (tmp_path / "plot.svg").read_text()
+
+
+def test_the_safety_net_hands_an_lp_to_stock(placement, cases):
+    shipped = hemjax.load("item-placement-lp")
+    assert hemjax.solve(placement, shipped).fallback is None
+    milp = hemjax.solve(cases / "01_max_constant_cuts.mps", shipped)
+    assert (milp.objective, milp.fallback) == (pytest.approx(138), UNLIKE)
+    hasty = hemjax.solve(placement, replace(shipped, kinds=(Kind(shipped.kinds[0].settings, deadline=1e-6),)))
+    assert (hasty.status, hasty.fallback) == ("optimal", OVERDUE)
+
+
+def test_a_json_solution_holds_duals_and_basis(cases, tmp_path):
+    result = hemjax.solve(cases / "02_ranges_pure_lp.mps", solution=tmp_path / "best.json")
+    saved = read_json(tmp_path / "best.json")
+    assert (saved["values"], saved["duals"]) == (result.values, result.duals.tolist())
+    assert (saved["basis"]["columns"] + saved["basis"]["rows"]).count("basic") == len(saved["duals"])
+
+
+def test_an_experts_clusters_travel_with_the_policy_and_have_to_match(placements, tmp_path):
+    file = tmp_path / "groups.csv"
+    file.write_text("first,place_*_0\n")
+    with pytest.raises(hemjax.InputError, match="nothing in its first column matches"):
+        hemjax.train(placements, tmp_path / "swapped", **QUICK, cluster_file=file)
+    file.write_text("place_*_0,first\n")
+    hemjax.train(placements, tmp_path / "run", **QUICK, cluster_file=file, axes="columns", solves=32)
+    file.unlink()
+    names = hemjax.reorder(min(placements.iterdir()), tmp_path / "out.mps", tmp_path / "run").after.column_names
+    assert [f"place_{item}_0" for item in range(63)] in (names[:63], names[-63:])

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from hemjax import Policy
+from hemjax.execution.budget import UNLIMITED, Budget
+from hemjax.execution.instances import scan
+from hemjax.execution.runner import Runner
+from hemjax.measuring.race import race
+from hemjax.measuring.trials import Trials
+from hemjax.parts.settings.effects import Effects
+from hemjax.parts.settings.exploration import Exploration
+from hemjax.solvers.scip.diagnosis import Diagnosis, diagnose
+from hemjax.solvers.scip.knobs import KNOBS, settings_of
+from hemjax.solvers.scip.portfolio import PORTFOLIO
+
+
+@pytest.fixture
+def trials(pool, graphs):
+    return Trials(Runner(pool), scan(graphs, pool), "time", time_limit=10, typical=0.1)
+
+
+@pytest.mark.parametrize("name", PORTFOLIO)
+def test_the_portfolio_names_real_options(name):
+    assert all(option in ("default", *KNOBS[knob].options) for knob, option in PORTFOLIO[name].items())
+
+
+def test_the_model_finds_planted_effects_and_drops_what_does_not_matter():
+    planted = {("branching", "pscost"): -0.5, ("conflict/enable", "False"): -0.2, ("lp/pricing", "s"): 0.8}
+    rng, effects = (
+        np.random.default_rng(0),
+        Effects({"lp/scaling": "0", "separating/mcf": "off"}, Diagnosis(inert=["separating/mcf"]), instances=3),
+    )
+    for run in range(900):
+        if run % 10 == 0:
+            effects.refit()
+        candidate = effects.propose(rng)
+        cost = sum(planted.get(option, 0) for option in candidate.items()) + run % 3 + rng.normal(0, 0.1)
+        effects.observe(candidate, run % 3, cost)
+    # The leader's options are seldom dropped again, so the smaller effect need not reach four standard errors.
+    assert effects.supported(doubt=4) | {"conflict/enable": "False"} == {
+        "branching": "pscost",
+        "conflict/enable": "False",
+        "lp/scaling": "0",
+    }
+    assert {("branching", "pscost"), ("conflict/enable", "False")} <= effects.shortened().items()
+    assert "separating/mcf" not in effects.shortened()
+    np.testing.assert_allclose(effects.levels(), [-0.7, 0.3, 1.3], atol=0.15)
+
+
+def test_a_defender_stays_in_a_race_however_far_it_lags(trials):
+    entrants = {"stock": Policy(), "quick": Policy.of(settings_of(PORTFOLIO["cliques"]))}
+    standings = race(trials, entrants, UNLIMITED, heats=8, defender="stock")
+    assert standings.ranking() == ["quick", "stock"]
+    assert len(standings.costs["stock"]) == 8
+
+
+def test_a_race_caps_and_drops_a_hopeless_entrant(trials):
+    def spin(cuts, rng):
+        sum(range(10**8))
+
+    standings = race(
+        trials, {"quick": Policy.of(settings_of(PORTFOLIO["no cuts"])), "slow": Policy(rule=spin)}, UNLIMITED, heats=20
+    )
+    assert standings.ranking() == ["quick"]
+    assert trials.runner.solves < 20
+    assert trials.submit(trials.instances[0], Policy(), 0, leader=0.01).job.time_limit < trials.ceiling / 5
+
+
+def test_the_diagnosis_tells_earners_from_idlers(trials):
+    diagnosis = diagnose(trials.but(typical=5), {}, UNLIMITED)
+    assert "separating/clique" in diagnosis.earning or "separating/zerohalf" in diagnosis.earning
+    assert "separating/mcf" not in diagnosis.earning
+    assert "separating/mixing" in diagnosis.inert
+    assert diagnosis.areas["separating"] > 0
+
+
+def test_an_exploration_resumes_from_its_journal(trials, tmp_path):
+    def explore(until):
+        exploration = Exploration(trials, PORTFOLIO["no cuts"], Diagnosis(), tmp_path / "journal", seed=0)
+        list(exploration.run(trials, Budget.of(100), until=until))
+        return len(exploration.effects), trials.runner.solves
+
+    assert explore(10) == (10, 10)
+    assert explore(16) == (16, 16)

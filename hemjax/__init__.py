@@ -10,63 +10,46 @@ if TYPE_CHECKING:
     from hemjax.data.layout import Layout
     from hemjax.data.problem import Problem
     from hemjax.data.result import Result
+    from hemjax.execution.budget import Budget
     from hemjax.interface.api import evaluate, reorder, train, variability
     from hemjax.interface.generation import generate
     from hemjax.interface.sweeps import sweep
+    from hemjax.learning.decision import Decision
+    from hemjax.learning.learner import Learner
     from hemjax.measuring.comparison import Arm
-    from hemjax.parts.cuts.rounds import CutRound, Selection
+    from hemjax.parts.cuts.rounds import CutRound, CutRows, Selection
     from hemjax.policy.attachment import attach
     from hemjax.policy.file import load, save
+    from hemjax.policy.part import ArrayPart, Handle, Part, Plan, ScipPart, SolveContext
     from hemjax.policy.policy import Policy
     from hemjax.policy.solving import solve
     from hemjax.solvers.files.model_file import read_problem
     from hemjax.solvers.scip.parameters import PROTOCOLS
 
-__all__ = [
-    "PROTOCOLS",
-    "Arm",
-    "Builder",
-    "CutRound",
-    "InputError",
-    "Layout",
-    "Policy",
-    "Problem",
-    "Result",
-    "Selection",
-    "attach",
-    "evaluate",
-    "generate",
-    "load",
-    "losses",
-    "models",
-    "read_problem",
-    "reorder",
-    "save",
-    "solve",
-    "sweep",
-    "train",
-    "variability",
-]
-
 # Each name loads on first use, so that `import hemjax` loads neither JAX nor a solver.
 _HOMES = {
-    "parts.cuts.rounds": ("CutRound", "Selection"),
-    "data.errors": ("InputError",),
-    "data.generators.builder": ("Builder",),
-    "solvers.scip.parameters": ("PROTOCOLS",),
-    "data.layout": ("Layout",),
-    "data.problem": ("Problem",),
-    "data.result": ("Result",),
-    "interface.api": ("evaluate", "reorder", "train", "variability"),
-    "interface.sweeps": ("sweep",),
-    "solvers.files.model_file": ("read_problem",),
-    "policy.attachment": ("attach",),
-    "measuring.comparison": ("Arm",),
-    "interface.generation": ("generate",),
-    "policy.policy": ("Policy",),
-    "policy.file": ("load", "save"),
-    "policy.solving": ("solve",),
+    'data.errors': ('InputError',),
+    'data.generators.builder': ('Builder',),
+    'data.layout': ('Layout',),
+    'data.problem': ('Problem',),
+    'data.result': ('Result',),
+    'execution.budget': ('Budget',),
+    'interface.api': ('evaluate', 'reorder', 'train', 'variability'),
+    'interface.generation': ('generate',),
+    'interface.sweeps': ('sweep',),
+    'learning.decision': ('Decision',),
+    'learning.learner': ('Learner',),
+    'measuring.comparison': ('Arm',),
+    'parts.cuts.rounds': ('CutRound', 'CutRows', 'Selection'),
+    'policy.attachment': ('attach',),
+    'policy.file': ('load', 'save'),
+    'policy.part': ('ArrayPart', 'Handle', 'Part', 'Plan', 'ScipPart', 'SolveContext'),
+    'policy.policy': ('Policy',),
+    'policy.solving': ('solve',),
+    'solvers.files.model_file': ('read_problem',),
+    'solvers.scip.parameters': ('PROTOCOLS',),
 }
+__all__ = ["losses", "models", *(name for names in _HOMES.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,26 @@
 """Policy-gradient losses. Each is written for one example, sees only arrays, and is batched by `vmap`."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-__all__ = ["hierarchical_advantages", "hierarchical_loss", "leave_one_out", "reinforce_loss"]
+__all__ = ["Sample", "hierarchical_advantages", "hierarchical_loss", "leave_one_out", "reinforce_loss"]
+
+
+class Sample(NamedTuple):
+    """One sampled choice, as a loss of your own sees it. Each field is a scalar."""
+
+    log_prob: Array  # under the weights that are being trained
+    old_log_prob: Array  # under the weights that drew the choice
+    advantage: Array  # scaled to a spread of 1 over the batch
+
+    @property
+    def entropy(self) -> Array:
+        """A one-sample estimate of the policy's entropy, whose gradient estimates the entropy's."""
+        fixed = jax.lax.stop_gradient(self.log_prob)
+        return -fixed * (1 + self.log_prob - fixed)
 
 
 def reinforce_loss(log_prob: Array, advantage: Array) -> Array:

@@ -1,13 +1,14 @@
 """The shapes of the networks. Kept apart from the networks so that reading a policy needs no JAX."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 from hemjax.data.errors import require, require_choices
+from hemjax.data.own_code import OwnCode
 
 Attention = Literal["additive", "dot"]
-Encoder = Literal["lstm", "set", "alone"] | type  # or a Flax module of your own
+Encoder = Literal["lstm", "set", "alone"] | Callable  # or a Flax module of your own
 Axes = Literal["columns", "rows", "both"]
 Split = Literal["blocks", "names", "file", "structure", "hypergraph"]
 Pooling = Literal["mean", "max", "min"]
@@ -30,19 +31,23 @@ class Architecture:
     """Take this share of the cuts, in place of learning how many."""
     sequential: bool = False
     """Let the network see how far separation has come, and end it."""
-    decoder: Literal["pointer", "scores"] = "pointer"
-    """The paper's pointer network, or one score for each cut."""
+    decoder: Literal["pointer", "scores"] | Callable = "pointer"
+    """The paper's pointer network, one score for each cut, or a Flax module of your own."""
     context: bool = False
     """Also see each cut's separator, rank and overlap."""
     end_token: bool = False
     """In place of the upper level, point until the last item, which stands for the end, is chosen."""
     ordered: bool = True
     """Add the cuts in the order chosen, and not in the solver's."""
-    features: tuple[Callable, ...] = field(default=(), compare=False)
+    features: tuple[Callable, ...] = ()
     """Further features of your own, each from a `CutRound` to an array [cuts]."""
 
     def __post_init__(self) -> None:
         require_choices(self)
+        for name in ("encoder", "decoder"):
+            if callable(getattr(self, name)):
+                object.__setattr__(self, name, OwnCode(getattr(self, name)))
+        object.__setattr__(self, "features", tuple(map(OwnCode, self.features)))
         require(1 <= self.width <= MAX_WIDTH, f"width must be between 1 and {MAX_WIDTH}")
         require(self.ratio is None or 0 <= self.ratio <= 1, "ratio must be between 0 and 1")
         plain = self.ratio is None and self.decoder == "pointer"
@@ -94,26 +99,3 @@ class GraphArchitecture:
     @property
     def uses_gcnn(self) -> bool:
         return self.start or self.order == "clusters"
-
-
-def as_record(architecture: Architecture | GraphArchitecture) -> dict[str, Any]:
-    """As JSON, in which a researcher's own code stands by its name."""
-    record = dict(vars(architecture))
-    if isinstance(architecture.encoder, type):
-        record["encoder"] = {"own": architecture.encoder.__name__}
-    if isinstance(architecture, Architecture):
-        record["features"] = [{"own": feature.__name__} for feature in architecture.features]
-    return record
-
-
-def from_record(shape: type, record: dict[str, Any], parts: Sequence[Callable]) -> Any:
-    by_name = {part.__name__: part for part in parts}
-
-    def revive(value: Any) -> Any:
-        if isinstance(value, dict):
-            name = value["own"]
-            require(name in by_name, f"the policy was trained with {name}; pass it to hemjax.load in `parts`")
-            return by_name[name]
-        return tuple(map(revive, value)) if isinstance(value, list) else value
-
-    return shape(**{name: revive(value) for name, value in record.items()})

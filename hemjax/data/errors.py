@@ -31,7 +31,5 @@ def require_choices(record: object) -> None:
     for name, kind in _type_hints(type(record)).items():
         value, alternatives = getattr(record, name), get_args(kind) if get_origin(kind) is Union else (kind,)
         choices = [choice for one in alternatives if get_origin(one) is Literal for choice in get_args(one)]
-        allowed = (
-            not choices or value in choices or any(type(one) is type and isinstance(value, one) for one in alternatives)
-        )
+        allowed = not choices or value in choices or (alternatives[1:] and (value is None or callable(value)))
         require(allowed, f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,9 +1,9 @@
 """Another way to write the same problem, and the way back from its solution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,6 +36,22 @@ class Layout:
 
 Arranger = Callable[["Problem", np.random.Generator], Layout]
 """A hand-written rule, a network and the replay of a stored decision all have this form."""
+
+
+def shuffled(problem: "Problem", rng: np.random.Generator, *, sides: Sequence[int] = (0, 1), blocks: int = 0) -> Layout:
+    """A random order of the columns (side 0) and the rows (side 1), or of that many contiguous `blocks` of them."""
+
+    def order(size: int) -> np.ndarray:
+        places = rng.permutation(blocks)[np.arange(size) * blocks // max(size, 1)] if blocks else rng.permutation(size)
+        return np.argsort(places, kind="stable")
+
+    rows, columns = problem.matrix.shape
+    return Layout(order(columns) if 0 in sides else None, order(rows) if 1 in sides else None)
+
+
+def with_own_seed(rule: Callable[..., Any], seed: int, subject: object, rng: np.random.Generator) -> Any:
+    """Draw an arranger's or a cut rule's choice from `seed`, so that it can vary while the solver's seed stays."""
+    return rule(subject, np.random.default_rng(seed))
 
 
 def arrange(problem: "Problem", layout: Layout) -> "Problem":
@@ -97,12 +113,12 @@ def live_part(problem: "Problem") -> Layout:
 
 
 def compose(problem: "Problem", outer: Layout, inner: Layout) -> Layout:
-    """One layout of `problem` that does what `outer`, which has no start, and then `inner` do."""
+    """One layout of `problem` that does what `outer` and then `inner` do."""
     columns, rows = (
         first if second is None else second if first is None else first[second]
         for first, second in ((outer.columns, inner.columns), (outer.rows, inner.rows))
     )
-    return Layout(columns, rows, inner.start and _restore_basis(problem, outer, inner.start))
+    return Layout(columns, rows, _restore_basis(problem, outer, inner.start) if inner.start else outer.start)
 
 
 def completed(problem: "Problem", layout: Layout) -> tuple[np.ndarray, np.ndarray]:

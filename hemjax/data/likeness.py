@@ -28,6 +28,7 @@ SLACK = {
 }
 _NAMES = list(SLACK)
 _SLACKS = np.array(list(SLACK.values()))
+_COUNTED_FROM_ONE = ("log_rows", "log_row_length")  # These are the logarithm of one more than the count.
 _SAMPLE = 200
 
 
@@ -96,7 +97,17 @@ class Envelope:
 
     def distance(self, traits: Traits) -> float:
         """How far outside the range the furthest trait lies. Up to 1 counts as alike."""
-        return float((np.maximum(np.subtract(self.low, traits), np.subtract(traits, self.high)) / _SLACKS).max())
+        return float(self._excess(traits).max())
+
+    def furthest(self, traits: Traits) -> str:
+        """The trait that lies furthest outside the range, in words."""
+        index = int(np.argmax(self._excess(traits)))
+        name, shown = _NAMES[index], math.exp if _NAMES[index].startswith("log_") else float
+        own, low, high = (f"{shown(side[index]) - (name in _COUNTED_FROM_ONE):.4g}" for side in (traits, self.low, self.high))
+        return f"{name.removeprefix('log_').replace('_', ' ')} {own}, where training had {low} to {high}"
+
+    def _excess(self, traits: Traits) -> np.ndarray:
+        return np.maximum(np.subtract(self.low, traits), np.subtract(traits, self.high)) / _SLACKS
 
     def growth(self, traits: Traits) -> float:
         """How many times more rows or columns than the largest instance in range, and at least 1."""

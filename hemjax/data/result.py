@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 Status = Literal["optimal", "infeasible", "unbounded", "time_limit", "stopped", "lost"]
 """Only training and evaluation see the last two: a run ended early on purpose, and one that crashed or hung."""
-_COSTS = ("seconds", "policy_seconds", "setup_seconds", "nodes", "iterations", "integral")
+_COSTS = ("seconds", "policy_seconds", "setup_seconds", "nodes", "iterations")
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,11 @@ class Result:
     iterations: int = 0
     bound: float | None = None  # proven, in the file's sense
     maximize: bool = False
-    integral: float = 0.0  # primal-dual integral, in percent-seconds
+    integral: float | None = None  # primal-dual integral in percent-seconds, where the solver reports it
+    root_bound: float | None = None  # the bound at the end of the root node, where the solver reports it
     bound_gain: float = 0.0  # what the root's cuts added to the bound, where a run stops there
     setup_seconds: float = 0.0  # one-off import and compilation
-    fallback: str | None = None  # why the safety net handed the solve to stock SCIP
+    fallback: str | None = None  # why the safety net handed the solve to the stock solver
     fault: str | None = None  # why the answer cannot be trusted
     values: dict[str, float] | None = field(default=None, repr=False)  # the solution, by variable name
     duals: "np.ndarray | None" = field(default=None, repr=False)  # [rows] of an LP, in the file's order
@@ -53,7 +54,11 @@ class Result:
 
     def after(self, spent: "Result", cause: str) -> "Result":
         """The stock solver's result, charged for the attempt that it took over from."""
-        return replace(self, **{name: getattr(self, name) + getattr(spent, name) for name in _COSTS}, fallback=cause)
+        costs = {name: getattr(self, name) + getattr(spent, name) for name in _COSTS}
+        integral = None if self.integral is None else self.integral + (spent.integral or 0)
+        return replace(self, **costs, integral=integral, fallback=cause)
 
     def as_json(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
+        """JSON has no infinity, so a number that is not finite becomes null."""
+        shown = {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
+        return {name: None if isinstance(one, float) and not math.isfinite(one) else one for name, one in shown.items()}

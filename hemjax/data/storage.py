@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
 import zlib
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,28 +16,38 @@ import safetensors.numpy
 
 from hemjax.data.errors import InputError, require
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Write to the path that this yields. Then either all of that is in `path`, or what was there before.
+
+    A file that is replaced keeps its permissions, and a link keeps pointing at it.
+    """
+    target = path.resolve()
+    try:
+        with TemporaryDirectory(prefix=".", dir=target.parent) as private:
+            yield (draft := Path(private, path.name))
+            with draft.open("rb") as stream:
+                os.fsync(stream.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Either the whole of `content` is in `path`, or what was there before."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as stream:
-            stream.write(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
 
 
 def require_target(target: Path, source: Path) -> None:
     """Refuse a place that cannot be written, or that is the input under any name."""
     require(not (target.exists() and source.exists() and target.samefile(source)), f"{target}: this is the input file")
     require(not target.is_dir(), f"{target}: this is a folder; name a file")
+    require(target.is_file() or not target.exists(), f"{target}: this is a device or a pipe; name a file")
     require(target.parent.is_dir(), f"{target}: no such folder as {target.parent}")
 
 

@@ -5,21 +5,26 @@ import time
 from dataclasses import dataclass
 
 
+def now() -> float:
+    """The one clock that all of training's plans go by."""
+    return time.monotonic()
+
+
 class OutOfTime(Exception):
     """The budget ended before the work did."""
 
 
 @dataclass(frozen=True)
 class Budget:
-    end: float = math.inf  # on the monotonic clock
+    end: float = math.inf  # by `now`
 
     @classmethod
     def of(cls, seconds: float) -> "Budget":
-        return cls(time.monotonic() + seconds)
+        return cls(now() + seconds)
 
     @property
     def left(self) -> float:
-        return max(self.end - time.monotonic(), 0.0)
+        return max(self.end - now(), 0.0)
 
     def share(self, fraction: float) -> "Budget":
         """That much of what is left now."""

@@ -3,6 +3,8 @@
 import logging
 import os
 import zlib
+from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -10,14 +12,11 @@ from typing import Literal
 import numpy as np
 
 from hemjax.data.errors import InputError, require
-from hemjax.data.signature import signature
 from hemjax.execution.budget import UNLIMITED, Budget
-from hemjax.execution.pool import LOSSES, Workers, describe_loss
-from hemjax.solvers.files.arrays import as_problem
-from hemjax.solvers.files.model_file import cache_problem
-from hemjax.solvers.files.model_text import digest, model_format, model_text
-from hemjax.solvers.files.reading import open_model
-from hemjax.solvers.scip.traits import is_lp, model_traits, special_constructs
+from hemjax.execution.pool import LOSSES, Workers, describe_loss, keep_busy
+from hemjax.solvers.files.model_file import read_file
+from hemjax.solvers.files.model_text import model_format
+from hemjax.solvers.scip.traits import model_traits
 
 Purpose = Literal["training", "validation", "test"]
 _SEEDS_PER_PURPOSE = 2**20
@@ -25,6 +24,7 @@ _FIRST_SEED: dict[Purpose, int] = {"training": 1, "validation": 2 * _SEEDS_PER_P
 VALIDATION_SHARE = 0.3
 TEST_SHARE = 0.2
 FEWEST_FOR_TEST = 15
+_FEWEST_READ = 16
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +36,7 @@ class Instance:
     traits: list[float]
     is_lp: bool = False
     constructs: str = ""  # those that only SCIP itself takes
-    signature: str = ""  # of a linear model's content, where `digest` is of the file's text
+    signature: str = ""  # of the model's content, where `digest` is of the file's text
 
     def seed(self, purpose: Purpose, draw: int = 0) -> int:
         """A solver seed. Each purpose has a range of its own, so a test never meets a seed that training used."""
@@ -72,29 +72,27 @@ def scan(
     `linear` says that the solver or the method takes linear rows only.
     """
     files = model_files(folder)
-    order = np.random.default_rng(0).permutation(len(files))
-    found: dict[str, Instance] = {}
+    readable: list[Instance] = []
     unreadable: list[str] = []
-    copies = 0
-    batch_size = 8 * pool.workers
-    for start in range(0, len(files), batch_size):
-        if found and not budget.left:
-            log.info("There was time to read %d of the %d files.", start, len(files))
-            break
-        batch = [files[index] for index in order[start : start + batch_size]]
-        for path, future in [(path, pool.submit(inspect_file, folder, path, relax, file=path)) for path in batch]:
-            try:
-                instance = replace(future.result(), path=os.fspath(path.absolute()))
-                require(
-                    not (linear and instance.constructs),
-                    f"{path}: only SCIP itself takes its {instance.constructs} constraints",
-                )
-            except InputError as error:
-                unreadable.append(str(error))
-            except LOSSES as error:
-                unreadable.append(f"{path}: {describe_loss(error)} reading it")
-            else:
-                copies += found.setdefault(instance.signature or instance.digest, instance) is not instance
+
+    def jobs() -> Iterator[tuple[Path, Future]]:
+        for done, index in enumerate(np.random.default_rng(0).permutation(len(files))):
+            if len(readable) >= _FEWEST_READ and not budget.left:
+                return log.info("There was time to read %d of the %d files.", done, len(files))
+            yield files[index], pool.submit(inspect_file, folder, files[index], relax, file=files[index])
+
+    for path, future in keep_busy(pool, jobs(), UNLIMITED):
+        try:
+            instance = replace(future.result(), path=os.fspath(path.absolute()))
+            fits = not (linear and instance.constructs)
+            require(fits, f"{path}: only SCIP itself takes its {instance.constructs} constraints")
+            readable.append(instance)
+        except InputError as error:
+            unreadable.append(str(error))
+        except LOSSES as error:
+            unreadable.append(f"{path}: {describe_loss(error)} reading it")
+    found = {one.signature: one for one in sorted(readable, key=lambda one: one.name, reverse=True)}
+    copies = len(readable) - len(found)
     require(found, f"{folder}: no file in the folder is a readable model; for one, {min(unreadable, default='')}")
     for message in sorted(unreadable):
         log.warning("Skipped %s", message)
@@ -117,16 +115,10 @@ def are_lps(instances: list[Instance]) -> bool:
 
 
 def inspect_file(folder: Path, path: Path, relax: bool, copy: Path | None = None) -> Instance:
-    text = model_text(copy or path)
-    with open_model(path, relax=relax, text=text) as model:
-        name, constructs = path.relative_to(folder).as_posix(), special_constructs(model)
-        instance = Instance(name, os.fspath(path), digest(text), model_traits(model), is_lp(model), constructs)
-        if constructs:
-            return instance
-        problem = as_problem(model, "")
-    if instance.is_lp:
-        cache_problem(copy or path.absolute(), relax, problem)
-    return replace(instance, signature=signature(problem))
+    file, name = read_file(copy or path, relax=relax), path.relative_to(folder).as_posix()
+    with file.open_in_scip() as model:
+        traits = model_traits(model)
+    return Instance(name, os.fspath(path), file.digest, traits, file.is_lp, file.constructs, file.signature)
 
 
 def interleaved(groups: list[list[Instance]]) -> list[Instance]:

@@ -1,7 +1,9 @@
 """Long-lived worker processes, in which a crash or a hang costs one job."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from queue import Empty, SimpleQueue
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -14,8 +16,9 @@ from loky.backend.context import LokyContext
 
 from hemjax.data.extras import import_extra
 from hemjax.execution import worker
+from hemjax.execution.budget import Budget
 
-T = TypeVar("T")
+T, Key = TypeVar("T"), TypeVar("Key")
 LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
 
 
@@ -75,6 +78,39 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self._pool.stop()
         self._pool.join()
+
+
+def keep_busy(
+    pool: Workers, jobs: Iterable[tuple[Key, Future] | None], budget: Budget
+) -> Iterator[tuple[Key, Future]]:
+    """Each job's key and future as it ends. Whatever has not ended with the budget is cancelled.
+
+    A list holds jobs that have started. A generator is asked for one whenever a worker is about to run out, and may
+    yield None to be asked again after the next job ends.
+    """
+    pending: dict[int, tuple[Key, Future]] = {}
+    ended: SimpleQueue[int] = SimpleQueue()  # `concurrent.futures.wait` would visit every pending job each time.
+    source, started = enumerate(jobs), isinstance(jobs, Sequence)
+    try:
+        while True:
+            while started or (len(pending) <= pool.workers and budget.left):
+                number, job = next(source, (0, None))
+                if job is None:
+                    break
+                pending[number] = job
+                job[1].add_done_callback(partial(lambda number, _: ended.put(number), number))
+            if not pending:
+                return
+            try:
+                number = ended.get(timeout=min(budget.left, 3600))
+            except Empty:
+                if not budget.left:
+                    return
+            else:
+                yield pending.pop(number)
+    finally:
+        for _, future in reversed(pending.values()):  # Last first, or workers would start jobs only to be killed.
+            future.cancel()
 
 
 def describe_loss(error: BaseException) -> str:

@@ -1,28 +1,29 @@
 """Sending solves to the workers, and checking every answer that comes back."""
 
 import logging
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import Any
-from weakref import ref
+from tempfile import TemporaryDirectory
+from typing import Any, Protocol
 
+from hemjax.data.errors import InputError
 from hemjax.data.result import Result
 from hemjax.execution.answers import Answers
 from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime
 from hemjax.execution.instances import Instance
-from hemjax.execution.pool import LOSSES, Workers, describe_loss
-from hemjax.parts.memory.store import Notebook
+from hemjax.execution.pool import LOSSES, Workers, describe_loss, keep_busy
 from hemjax.policy.job import Job, Rollout
 from hemjax.policy.policy import Policy
 from hemjax.policy.rollout import run_job
+from hemjax.solvers.files.model_file import file_digest
 from hemjax.solvers.solver import Backend
 
 GRACE_SECONDS = 60.0  # for reading and compiling, before a worker counts as hung
+
 log = logging.getLogger(__name__)
 
 
@@ -33,97 +34,111 @@ class Ticket:
     future: Future[Rollout]
 
 
+class Observer(Protocol):
+    """Learns from solves that others ask for."""
+
+    def prepare_job(self, instance: Instance, job: Job) -> Job: ...
+
+    def receive(self, instance: Instance, rollout: Rollout) -> None: ...
+
+
 class Runner:
     def __init__(self, pool: Workers, *, relax: bool = False, backend: Backend = "scip") -> None:
         """`backend` solves for a policy that names no solver."""
-        self.pool = pool
-        self.backend = backend
+        self.pool, self.relax, self.backend = pool, relax, backend
         self.answers = Answers()
         self.faults: list[str] = []
+        self.observers: list[Observer] = []
         self.solves = 0
-        self.scip_seconds = 0.0
-        self.relax = relax
-        self.notebook: Notebook | None = None
+        self.solver_seconds = 0.0
+        self._copies: dict[str, Path] = {}
+
+    @contextmanager
+    def pinned(self, instances: list[Instance]) -> Iterator[list[Instance]]:
+        """Solve private copies, so that the user's files may change meanwhile. Gives those that have not yet changed."""
+        with TemporaryDirectory(prefix="hemjax-") as folder:
+            for instance in instances:
+                copy = Path(folder, instance.digest, Path(instance.path).name)
+                copy.parent.mkdir(exist_ok=True)
+                with suppress(FileNotFoundError, PermissionError, InputError):
+                    if file_digest(shutil.copyfile(instance.path, copy)) == instance.digest:
+                        self._copies[instance.digest] = copy
+            if gone := sorted({one.name for one in instances if one.digest not in self._copies}):
+                log.warning("Left out %d file(s) that have changed or are gone, such as %s.", len(gone), gone[0])
+            try:
+                yield [instance for instance in instances if instance.digest in self._copies]
+            finally:
+                self._copies = {}
+
+    def file_of(self, instance: Instance) -> Path:
+        return self._copies.get(instance.digest) or Path(instance.path)
 
     def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
         """`options` are further fields of `Job`."""
-        policy = replace(policy, training={}, solver=policy.backend or self.backend)
-        lesson = self.notebook is not None and self.notebook.wants(instance.digest)
-        job = Job(Path(instance.path), policy, seed, time_limit, relax=self.relax, lesson=lesson, **options)
+        policy = policy.but(training={}, solver=policy.backend or self.backend)
+        job = Job(self.file_of(instance), policy, seed, time_limit, relax=self.relax, **options)
+        for observer in self.observers:
+            job = observer.prepare_job(instance, job)
         future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS, file=job.path)
-        future.add_done_callback(self._count_scip_time)
+        future.add_done_callback(self._count_solver_time)
         return Ticket(instance, job, future)
 
-    def collect(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> list[Rollout]:
-        """All the rollouts in the tickets' order, each checked against the others and against all earlier ones."""
-        rollouts = dict(self.as_completed(tickets, budget))
-        return [self.checked(ticket.instance, rollouts[ticket]) for ticket in tickets]
+    def as_completed(self, tickets: Iterable[Ticket | None], budget: Budget) -> Iterator[tuple[Ticket, Rollout]]:
+        """The rollouts that end within the budget, not yet checked. A generator is treated as in `keep_busy`."""
+        jobs = (ticket and (ticket, ticket.future) for ticket in tickets)
+        for ticket, _ in keep_busy(self.pool, list(jobs) if isinstance(tickets, Sequence) else jobs, budget):
+            yield ticket, self._receive(ticket)
 
     def gather(self, tickets: list[Ticket], budget: Budget) -> dict[Ticket, Rollout]:
-        """Those of the rollouts that end within the budget, checked, in the tickets' order."""
-        rollouts: dict[Ticket, Rollout] = {}
-        with suppress(OutOfTime):
-            rollouts.update(self.as_completed(tickets, budget))
-        return {ticket: self.checked(ticket.instance, rollouts[ticket]) for ticket in tickets if ticket in rollouts}
+        """The rollouts that end within the budget, in the tickets' order, each checked against all that are known."""
+        rollouts = dict(self.as_completed(tickets, budget))
+        return {ticket: self.checked(ticket, rollouts[ticket]) for ticket in tickets if ticket in rollouts}
 
-    def as_completed(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> Iterator[tuple[Ticket, Rollout]]:
-        """Rollouts as they end, not yet checked. The caller may add to `tickets` meanwhile."""
-        pending: set[Ticket] = set()
-        ended: SimpleQueue[Ticket] = SimpleQueue()  # `concurrent.futures.wait` would visit every pending job each time.
-        seen = 0
-        try:
-            while pending or seen < len(tickets):
-                for ticket in tickets[seen:]:
-                    pending.add(ticket)
-                    ticket.future.add_done_callback(partial(_put, ended, ref(ticket)))
-                seen = len(tickets)
-                try:
-                    ticket = ended.get(timeout=min(budget.left, 3600))
-                except Empty:
-                    if not budget.left:
-                        raise OutOfTime from None
-                    continue
-                pending.remove(ticket)
-                yield ticket, self._receive(ticket)
-        finally:
-            cancel(tickets)
+    def collect(self, tickets: list[Ticket], budget: Budget = UNLIMITED) -> list[Rollout]:
+        """As `gather`, but all of them or `OutOfTime`."""
+        rollouts = self.gather(tickets, budget)
+        if len(rollouts) < len(tickets):
+            raise OutOfTime
+        return list(rollouts.values())
 
-    def checked(self, instance: Instance, rollout: Rollout) -> Rollout:
-        return replace(rollout, result=self.checked_result(instance, rollout.result))
+    def map_files(self, function: Callable[..., Any], instances: list[Instance], budget: Budget = UNLIMITED) -> list:
+        """`function(path, relax)` on the workers, in the instances' order, for those that end within the budget."""
+        paths = enumerate(map(self.file_of, instances))
+        jobs = ((index, self.pool.submit(_on_file, function, self.relax, path, file=path)) for index, path in paths)
+        ended = sorted(keep_busy(self.pool, jobs, budget))
+        return [future.result() for _, future in ended if not isinstance(future.exception(), LOSSES)]
 
-    def checked_result(self, instance: Instance, result: Result) -> Result:
+    def checked(self, ticket: Ticket, rollout: Rollout) -> Rollout:
+        return replace(rollout, result=self.checked_result(ticket.instance, rollout.result, ticket.job.policy))
+
+    def checked_result(self, instance: Instance, result: Result, policy: Policy) -> Result:
         """The result, with `fault` set and reported if it is wrong or lost."""
         fault = self.answers.fault(instance.digest, result)
         if fault is not None:
-            message = f"{'Lost a solve of' if result.status == 'lost' else 'Wrong answer on'} {instance.name}: {fault}"
-            if message not in self.faults:
+            event = "Lost a solve of" if result.status == "lost" else "Wrong answer on"
+            culprit = " and ".join(map(str, policy.parts.values())) or "the stock solver"
+            if (message := f"{event} {instance.name}: {fault}; with {culprit}") not in self.faults:
                 self.faults.append(message)
                 log.warning("%s", message)
         return replace(result, fault=fault)
 
-    def _count_scip_time(self, future: Future[Rollout]) -> None:
+    def _count_solver_time(self, future: Future[Rollout]) -> None:
         """As each job ends, since a batch sampled ahead is collected much later."""
         if not future.cancelled() and future.exception() is None:
-            self.scip_seconds += future.result().scip_seconds
+            self.solver_seconds += future.result().solver_seconds
 
     def _receive(self, ticket: Ticket) -> Rollout:
         try:
             rollout = ticket.future.result()
         except LOSSES as error:
-            rollout = Rollout(Result(ticket.instance.path, "lost", fault=describe_loss(error)))
+            rollout = Rollout(Result("", "lost", fault=describe_loss(error)))
+        rollout = replace(rollout, result=replace(rollout.result, file=ticket.instance.path))
         self.solves += 1
         self.answers.record(ticket.instance.digest, rollout.result)
-        if self.notebook is not None and rollout.lesson is not None:
-            self.notebook.add(ticket.instance.digest, rollout.lesson, rollout.result)
+        for observer in self.observers:
+            observer.receive(ticket.instance, rollout)
         return rollout
 
 
-def _put(queue: SimpleQueue, ticket: "ref[Ticket]", future: Future) -> None:
-    """The reference is weak, or a ticket and its future would keep each other alive."""
-    queue.put(ticket())
-
-
-def cancel(tickets: Iterable[Ticket]) -> None:
-    # Last first, or the workers would pick up queued jobs only to be killed.
-    for ticket in reversed(list(tickets)):
-        ticket.future.cancel()
+def _on_file(function: Callable[..., Any], relax: bool, path: Path, copy: Path | None = None) -> Any:
+    return function(copy or path, relax)

@@ -26,6 +26,14 @@ _STYLE: Any = {
     "font.size": 9,
 }
 _PIXELS = 600
+_CURVES = {  # by key in the metrics: title and axis
+    "gain": ("Settings search", "estimated speed-up over its start"),
+    "reward": ("Reward", "mean reward"),
+    "loss": ("Loss", "mean loss"),
+    "entropy": ("Entropy", "nats per solve"),
+    "gradient_norm": ("Gradient", "norm before clipping"),
+    "ratio": ("Chosen ratio", "share of the cuts taken"),
+}
 
 
 @contextmanager
@@ -73,25 +81,25 @@ def performance_profile(values: Mapping[str, np.ndarray]) -> Figure:
 
 
 def learning_curves(metrics: Sequence[dict[str, Any]]) -> Figure | None:
-    panels = {
-        "Settings search: the leader over its start": ("gain",),
-        "Network: sampled reward and validation": ("reward", "score"),
-    }
-    lines = {
-        key: [(one["solves"], one[key]) for one in metrics if one.get(key) is not None]
-        for key in sum(panels.values(), ())
-    }
-    shown = {title: keys for title, keys in panels.items() if any(lines[key] for key in keys)}
+    lines = {key: [(one["solves"], one[key]) for one in metrics if one.get(key) is not None] for key in (*_CURVES, "score", "baseline")}
+    shown = [key for key in _CURVES if lines[key]]
     if not shown:
         return None
-    labels = {"gain": "estimated speed-up", "reward": "samples", "score": "validation"}
-    with canvas(len(shown)) as (figure, panes):
-        for axes, (title, keys) in zip(panes, shown.items(), strict=True):
-            for key in filter(lines.get, keys):
-                style = {"linewidth": 0.7, "alpha": 0.6} if key == "reward" else {"marker": "."}
-                axes.plot(*zip(*lines[key], strict=True), label=labels[key], **style)
-            axes.set(xlabel="solves", title=title)
-            axes.legend()
+    columns = min(len(shown), 3)
+    with canvas(columns, rows=-(-len(shown) // columns), width=3.8, height=2.8) as (figure, panes):
+        for axes, key in zip(panes, shown, strict=False):
+            axes.plot(*zip(*lines[key], strict=True), linewidth=0.9, marker="." if key == "gain" else "", label="samples")
+            axes.set(xlabel="solves", title=_CURVES[key][0], ylabel=_CURVES[key][1])
+            if key == "gain":
+                axes.axhline(1, color="grey", linewidth=1)
+            if key == "reward":
+                if lines["score"]:
+                    axes.plot(*zip(*lines["score"], strict=True), marker=".", label="validation")
+                for _, level in lines["baseline"][-1:]:
+                    axes.axhline(level, color="grey", linestyle="--", linewidth=1, label="validation, no network")
+                axes.legend()
+        for spare in panes[len(shown) :]:
+            spare.remove()
     return figure
 
 

@@ -1,7 +1,6 @@
 """One self-contained HTML page for a training run or an evaluation, with its tables as CSV and LaTeX."""
 
 import base64
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ from hemjax.data.result import Result
 from hemjax.data.storage import read_lines, write_atomically
 from hemjax.interface import plots, summaries
 from hemjax.interface.sheets import Sheet
-from hemjax.learning.rewards import PERCENT, Measure, measured
+from hemjax.measuring.trials import PERCENT, measured
+from hemjax.solvers.solver import Measure
 from hemjax.measuring.evaluation import Evaluation
 from hemjax.policy.policy import Policy
 
@@ -25,10 +25,7 @@ def write_training_report(folder: Path, policy: Policy) -> None:
     training, figures = policy.training, {}
     if training.get("parts"):
         summaries.parts_sheet(training).write(folder / "table")
-        results = _validation_results(folder, training)
-        kept = [part["name"] for part in training["parts"] if part["kept"]][-1]
-        shown = kept if kept != "stock" else training["parts"][-1]["name"]
-        figures = _comparison_figures(results, shown, training["measure"], training["config"]["time_limit"])
+        figures = _comparison_figures(_validation_results(folder, training), training["measure"], training["config"]["time_limit"])
     _write_page(folder, f"Training in {folder}", training["verdict"], policy, [], figures, run=folder)
 
 
@@ -39,7 +36,7 @@ def write_evaluation_report(
     comparison, measure, sheet = evaluation.comparison, evaluation.measure, summaries.evaluation_sheet(evaluation)
     sheet.write(folder / "table")
     write_atomically(folder / "runs.csv", summaries.runs_sheet(evaluation).as_csv())
-    results = {arm: comparison.flat(arm) for arm in comparison.results}
+    results = {arm: comparison.flat(arm) for arm in comparison.results if comparison.reports(arm, measure)}
     means = [_scaled(comparison.values(arm, measure), measure).mean(axis=1).tolist() for arm in results]
     names = [instance.name for instance in comparison.instances]
     _write_page(
@@ -48,7 +45,7 @@ def write_evaluation_report(
         summaries.evaluation_verdict(evaluation),
         policy,
         [(summaries.evaluation_conditions(evaluation), sheet, summaries.evaluation_notes(evaluation))],
-        _comparison_figures(results, "policy", measure, comparison.time_limit),
+        _comparison_figures(results, measure, comparison.time_limit),
         run=run,
         instances=Sheet(["Instance", *results], list(zip(names, *means, strict=True))),
     )
@@ -85,9 +82,9 @@ def _write_page(
 
 
 def _comparison_figures(
-    results: dict[str, list[Result]], arm: str, measure: Measure, limit: float
+    results: dict[str, list[Result]], measure: Measure, limit: float
 ) -> dict[str, Figure]:
-    if not results.get(arm):
+    if not results.get("policy"):
         return {}
     values = {
         name: _scaled(np.array([measured(one, measure, limit) for one in own]), measure)
@@ -99,7 +96,7 @@ def _comparison_figures(
     }
     unit = "seconds" if measure == "time" else "primal-dual integral"
     return {
-        "Each solve against stock": plots.scatter(values["stock"], values[arm], unit),
+        "Each solve against stock": plots.scatter(values["stock"], values["policy"], unit),
         "Performance profile": plots.performance_profile(counted),
     }
 
@@ -109,12 +106,13 @@ def _scaled(values: np.ndarray, measure: Measure) -> np.ndarray:
 
 
 def _validation_results(folder: Path, training: dict[str, Any]) -> dict[str, list[Result]]:
-    """The gate's last solves, on the instances and seeds that all parts ran."""
-    by_arm: dict[str, dict[tuple, Result]] = defaultdict(dict)
+    """The gate's solves of stock and of the policy that it validated, on the instances and seeds that both ran."""
+    by_arm: dict[str, dict[tuple, Result]] = {"stock": {}, "policy": {}}
+    last_kept = [part["name"] for part in training["parts"] if part["kept"]][-1]  # Formats 1 to 3 named arms by part.
     for line in read_lines(folder / "validation.jsonl"):
-        digest, *_, time_limit, _, _ = line["key"].split()
-        if float(time_limit) == training["config"]["time_limit"]:
-            by_arm[line["arm"]][digest, line["seed"]] = Result(**line["result"])
-    arms = [part["name"] for part in training["parts"] if part["name"] in by_arm]
-    shared = [key for key in by_arm["stock"] if all(key in by_arm[arm] for arm in arms)]
-    return {arm: [by_arm[arm][key] for key in shared] for arm in arms}
+        digest, _, fingerprint, seed, time_limit, *_ = line["key"].split()
+        is_policy = fingerprint == training["validated"] if "validated" in training else line["arm"] == last_kept
+        if line["arm"] == "stock" or is_policy:
+            by_arm["stock" if line["arm"] == "stock" else "policy"][digest, seed, time_limit] = Result(**line["result"])
+    shared = [key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= training["config"]["time_limit"]]
+    return {arm: [own[key] for key in shared] for arm, own in by_arm.items()}

@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.learning.run import FEWEST_TO_VALIDATE
+from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.measuring.evaluation import Evaluation
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.policy import Policy
-from hemjax.solvers.scip.parameters import Settings
+from hemjax.solvers.knobs import Parameters
 
 MEASURES = {"time": "time", "integral": "primal-dual integral", "iterations": "iterations"}
 
@@ -43,10 +43,13 @@ def evaluation_sheet(evaluation: Evaluation) -> Sheet:
     for row in evaluation.rows.values():
         figures: list[Cell] = [row.seconds] if by_time else [row.integral, f"{row.gap:.2%}"]
         gains = [_gain(None if row.name == "stock" else gain) for gain in (row.speedup, row.fewer_iterations)]
+        if row.measure != evaluation.measure:
+            gains[0][0] = f"{gains[0][0]} in {row.measure}"
         iterations = [round(row.iterations), *gains[1]] if lps else []
-        rows.append([row.name, f"{row.solved}/{row.runs}", *figures, *gains[0], *iterations, row.wrong])
+        rows.append([row.name, f"{row.solved}/{row.runs}", *figures, *gains[0], *iterations, *row.measures.values(), row.wrong])
     means = ["Seconds"] if by_time else ["Integral", "Gap"]
-    return Sheet(["", "Solved", *means, "Speed-up [95%]", "p", *["Iterations", "Fewer by", "p"] * lps, "Wrong"], rows)
+    further = [*["Iterations", "Fewer by", "p"] * lps, *evaluation.rows["policy"].measures]
+    return Sheet(["", "Solved", *means, "Speed-up [95%]", "p", *further, "Wrong"], rows)
 
 
 def evaluation_notes(evaluation: Evaluation) -> list[str]:
@@ -66,7 +69,7 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
 
 
 def _over(evaluation: Evaluation, arm: str) -> str:
-    measure = "iterations" if evaluation.comparison.are_lps and "order" in arm else evaluation.measure
+    measure = "iterations" if evaluation.comparison.are_lps and "order" in arm else evaluation.rows[arm].measure
     gain = evaluation.comparison.speedup(arm, "policy", measure)
     return f"The policy over {arm}, in {MEASURES[measure]}: {gain}, p = {gain.p_value:.2g}."
 
@@ -109,7 +112,7 @@ def parts_sheet(training: dict[str, Any]) -> Sheet:
         ]
         for part in training["parts"]
     ]
-    return Sheet(["", "Solved", "Mean", "Over the last kept [95%]", "p", "Kept"], rows)
+    return Sheet(["", "Solved", "Mean with it", "Over the policy without it [95%]", "p", "Kept"], rows)
 
 
 def training_notes(training: dict[str, Any]) -> list[str]:
@@ -120,13 +123,11 @@ def training_notes(training: dict[str, Any]) -> list[str]:
 
 def settings_by_kind(policy: Policy) -> dict[str, dict[str, str]]:
     """Under a title for each kind, a line for each area of the solver."""
-    titles = (
-        [f"Settings of kind {number + 1}" for number in range(len(policy.kinds))] if policy.kinds[1:] else ["Settings"]
-    )
-    return {title: _by_area(kind.settings) for title, kind in zip(titles, policy.kinds, strict=True) if kind.settings}
+    by_kind = policy.parts["settings"].by_kind if "settings" in policy.parts else ()
+    return {f"Settings of kind {number}" if by_kind[1:] else "Settings": _by_area(own) for number, own in enumerate(by_kind, 1) if own}
 
 
-def _by_area(settings: Settings) -> dict[str, str]:
+def _by_area(settings: Parameters) -> dict[str, str]:
     """The plug-ins that are switched off stand in one list."""
     off, changed = defaultdict(list), defaultdict(list)
     for name, value in sorted(settings.items()):

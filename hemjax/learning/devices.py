@@ -29,16 +29,23 @@ def describe_devices() -> str:
 
 def gradient_of(loss: PerExample, architecture: Hashable, params: Params, examples: Sequence[Any]) -> Params:
     """The gradient of the sum of the examples' losses. An example is a tree of padded arrays."""
-    total, params = jax.tree.map(np.zeros_like, params), jax.device_put(params, _sharding() if is_batched() else None)
-    if not is_batched():  # A CPU is faster this way, as loops end at each example's true length.
-        total = jax.device_put(total)
-        for example in examples:
-            total = _add_one(loss, architecture, params, example, total)
-        return total
-    total = jax.device_put(total, _sharding())
-    for _, batch, real in _batches(examples):
-        total = _add_batch(loss, architecture, params, batch, real, total)
-    return total
+    return gradient_and_sums(loss, architecture, params, examples)[0]
+
+
+def gradient_and_sums(
+    loss: PerExample, architecture: Hashable, params: Params, examples: Sequence[Any]
+) -> tuple[Params, list[Array]]:
+    """`loss` may return a vector, whose first entry is the loss. The vectors in the list add up to their sum."""
+    place, sums = _sharding() if is_batched() else None, []
+    total, params = jax.device_put((jax.tree.map(np.zeros_like, params), params), place)
+    if is_batched():
+        steps = (partial(_add_batch, batch=batch, real=real) for _, batch, real in _batches(examples))
+    else:  # A CPU is faster this way, as loops end at each example's true length.
+        steps = (partial(_add_one, example=example) for example in examples)
+    for step in steps:
+        total, figures = step(loss, architecture, params, total)
+        sums.append(figures)
+    return total, sums
 
 
 def map_over(function: PerExample, architecture: Hashable, params: Params, examples: Sequence[Any]) -> list[Any]:
@@ -75,19 +82,26 @@ def _sharding(*axes: str) -> NamedSharding:
     return NamedSharding(Mesh(np.array(jax.local_devices()), ("batch",)), PartitionSpec(*axes))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _add_one(loss: PerExample, architecture: Hashable, params: Params, example: Any, total: Params) -> Params:
-    return jax.tree.map(jnp.add, total, jax.grad(partial(loss, architecture))(params, example))
+def _add_gradient(figures_of: Callable[[Params], Array], params: Params, total: Params) -> tuple[Params, Array]:
+    def loss_and_figures(params: Params) -> tuple[Array, Array]:
+        figures = jnp.atleast_1d(figures_of(params))
+        return figures[0], figures
+
+    gradient, figures = jax.grad(loss_and_figures, has_aux=True)(params)
+    return jax.tree.map(jnp.add, total, gradient), figures
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _add_batch(
-    loss: PerExample, architecture: Hashable, params: Params, batch: Any, real: Array, total: Params
-) -> Params:
+def _add_one(loss: PerExample, architecture: Hashable, params: Params, total: Params, example: Any) -> tuple:
+    return _add_gradient(lambda params: loss(architecture, params, example), params, total)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _add_batch(loss: PerExample, architecture: Hashable, params: Params, total: Params, batch: Any, real: Array) -> tuple:
     def summed(params: Params) -> Array:
-        return jnp.sum(jax.vmap(partial(loss, architecture, params))(batch), where=real)
+        return jnp.sum(jax.vmap(partial(loss, architecture, params))(batch).T, axis=-1, where=real)
 
-    return jax.tree.map(jnp.add, total, jax.grad(summed)(params))
+    return _add_gradient(summed, params, total)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -2,7 +2,6 @@
 
 import io
 import math
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ import numpy as np
 import optax
 
 from hemjax.data.storage import flatten, read_tensors, unflatten, write_atomically, write_tensors
-from hemjax.execution.budget import Budget, OutOfTime
+from hemjax.execution.budget import Budget, OutOfTime, now
 from hemjax.learning.optimizer import make_optimizer, update
 from hemjax.learning.task import Group, Task
 from hemjax.models.hem import Params
@@ -59,7 +58,7 @@ class Trainer:
     ) -> None:
         self._task, self._checkpoint, self._rollouts = task, checkpoint, rollouts
         self._report, self._on_best = report, on_best
-        self._optimizer = make_optimizer(task.schedule.rates)
+        self._optimizer = make_optimizer(task.schedule.rates, task.schedule.optimizer)
         self._next_save = Budget.of(0)
         self._update = jax.jit(partial(update, self._optimizer))
 
@@ -68,6 +67,7 @@ class Trainer:
         with suppress(OutOfTime):
             if state.progress.validated_step < 0:
                 self._validate(state, budget.share(_FIRST_VALIDATION_SHARE))
+                self._report_baseline(budget.share(_FIRST_VALIDATION_SHARE))
         with suppress(OutOfTime):
             self._take_steps(state, budget)
         self._task.abandon()
@@ -91,41 +91,52 @@ class Trainer:
             closing = budget.minus(learning_seconds + (1.3 * progress.validation_seconds or unknown_validation))
             if not closing.left:
                 return
-            groups, started = current(closing), time.monotonic()
+            groups, started = current(closing), now()
             self._step(state, groups)
             if progress.step > first:  # The first step's time is mostly compiling.
-                learning_seconds = time.monotonic() - started
+                learning_seconds = now() - started
             if progress.step % self._task.schedule.validate_every == 0:
                 self._validate(state, budget)
             elif not self._next_save.left:
                 self._save(state)
 
     def _step(self, state: State, groups: list[Group]) -> None:
-        gradient = self._task.gradient(state.sampling, groups)
-        params, state.optimizer = jax.device_get(self._update(state.params, state.optimizer, gradient))
-        state.sampling, state.params = state.params, params
+        drawn_by, figures = state.sampling, self._task.figures(groups)
+        state.sampling = state.params
+        for epoch in range(self._task.schedule.epochs):
+            gradient, found = self._task.gradient(state.params if epoch else drawn_by, groups, drawn_by)
+            state.params, state.optimizer = jax.device_get(self._update(state.params, state.optimizer, gradient))
+            norm = math.sqrt(sum(float(np.square(leaf).sum()) for leaf in jax.tree.leaves(gradient)))
+            figures = found | {"gradient_norm": norm} | figures  # those of the first epoch
         state.progress.step += 1
         step, rewards = state.progress.step, np.stack([group.rewards for group in groups])
         reward = float(np.nanmean(rewards)) if np.isfinite(rewards).any() else 0.0
-        self._report("step", f"Step {step}: mean reward {reward:.4g}.", step=step, reward=reward)
+        figures = {name: figure for name, figure in figures.items() if math.isfinite(figure)}
+        self._report("step", f"Step {step}: mean reward {reward:.4g}.", step=step, reward=reward, **figures)
         if self._rollouts is not None:
             self._rollouts.mkdir(exist_ok=True)
             np.savez(packed := io.BytesIO(), allow_pickle=False, rewards=rewards, **self._task.arrays(groups))
             write_atomically(self._rollouts / f"step-{step:06}.npz", packed.getvalue())
 
     def _validate(self, state: State, budget: Budget) -> None:
-        progress, started = state.progress, time.monotonic()
+        progress, started = state.progress, now()
         score = self._task.validate(state.params, budget)
-        seconds = time.monotonic() - started
+        seconds = now() - started
         # Later validations queue behind a batch, and the first one compiles.
         progress.validation_seconds = min(progress.validation_seconds or seconds, seconds)
         progress.validated_step = progress.step
-        if score > progress.best_score:
-            state.best, progress.best_score, progress.best_step = state.params, score, progress.step
+        # Where no score tells weights apart, as on LPs that need no iteration, the latest are the best guess.
+        if score > progress.best_score or (math.isnan(score) and progress.best_score == -math.inf):
+            state.best, progress.best_step = state.params, progress.step
+            progress.best_score = max(progress.best_score, score)
             self._on_best(state.best)
         message = f"Validation at step {progress.step}: {score:.4g}; the best is from step {progress.best_step}."
         self._report("validation", message, step=progress.step, score=score if math.isfinite(score) else None)
         self._save(state)
+
+    def _report_baseline(self, budget: Budget) -> None:
+        if math.isfinite(score := self._task.validate(None, budget)):
+            self._report("validation", f"Without the network, validation gives {score:.4g}.", step=0, score=None, baseline=score)
 
     def _start(self, budget: Budget) -> State:
         params = self._task.initial_params(budget)

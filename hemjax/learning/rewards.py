@@ -1,29 +1,16 @@
-"""Rewards, and the measures that they share with evaluation."""
+"""Rewards: from a solve's result to a number, where higher is better."""
 
 import math
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
 from hemjax.data.result import Result
+from hemjax.measuring.trials import PERCENT, measured
 
-Measure = Literal["time", "integral", "iterations"]
 Reward = Callable[[Result, float], float]
-"""From a result and the time limit to a number, where higher is better."""
-PERCENT = 100
+"""It also gets the time limit."""
 _FLOOR_SECONDS = 0.05  # Keeps timer noise on trivial solves out of a logarithm.
-
-
-def measured(result: Result, measure: Measure, time_limit: float) -> float:
-    """Seconds, or the primal-dual integral in seconds at a gap of 100%. A run with no answer counts at the limit."""
-    if measure == "iterations":
-        return result.iterations
-    if result.status == "lost":
-        return time_limit
-    if measure == "integral":
-        return result.integral / PERCENT
-    return result.seconds if result.solved else time_limit
 
 
 def time_reward(result: Result, time_limit: float) -> float:

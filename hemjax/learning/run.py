@@ -1,37 +1,40 @@
-"""A training run's folder, clock and workers."""
+"""A training run as a learner sees it: its folder, options, instances, clock and workers."""
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from hemjax.data.likeness import Envelope, envelope_of
+from hemjax.data.likeness import find_kinds
 from hemjax.data.storage import append_line, read_json, write_atomically, write_json
 from hemjax.execution.budget import Budget
-from hemjax.execution.instances import Split, are_lps
+from hemjax.execution.instances import Instance, Split, are_lps
 from hemjax.execution.runner import Runner
+from hemjax.measuring.trials import Trials
 from hemjax.policy.file import POLICY_FILE, save
 from hemjax.policy.policy import Policy
 from hemjax.solvers.scip.parameters import settings_file_text
 from hemjax.solvers.solver import NAMES
-from hemjax.training.config import OwnParts, TrainConfig
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-FEWEST_TO_VALIDATE = 6  # Below this, no outcome of a signed-rank test is significant.
+_MOST_KINDS, _SMALLEST_KIND = 4, 3
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Run:
     folder: Path
-    config: TrainConfig
+    config: Any  # a `TrainConfig`, which also has each part's options
     time_limit: float
     split: Split
     runner: Runner
     budget: Budget
     elapsed: Callable[[], float]  # wall seconds, earlier sittings included
-    own: OwnParts
+    trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
+    notes: list[str] = field(default_factory=list)  # sentences for the run's summary
     listeners: list[Callable[[dict[str, Any]], object]] = field(default_factory=list)  # of each line of metrics
     _next_step_shown: Budget = field(default_factory=lambda: Budget.of(0))
 
@@ -43,13 +46,21 @@ class Run:
     def is_for_lps(self) -> bool:
         return are_lps(self.split.training + self.split.validation)
 
-    @property
-    def envelope(self) -> Envelope:
-        return envelope_of([instance.traits for instance in self.split.training + self.split.validation])
+    @cached_property
+    def kinds(self) -> list[list[Instance]]:
+        """The training instances, in groups of look-alikes."""
+        training = self.split.training
+        groups = find_kinds([one.traits for one in training], most=_MOST_KINDS, smallest=_SMALLEST_KIND)
+        return [[training[index] for index in sorted(group)] for group in groups]
+
+    @cached_property
+    def draws(self) -> count:
+        """Numbers for fresh solver seeds, which a resumed run does not repeat."""
+        return count(int(1e6 * self.elapsed()))
 
     def report(self, event: str, message: str, **metrics: Any) -> None:
         """Show a line of progress, and log it with its metrics."""
-        totals = {"elapsed": self.elapsed(), "solves": self.runner.solves, "scip_seconds": self.runner.scip_seconds}
+        totals = {"elapsed": self.elapsed(), "solves": self.runner.solves, "scip_seconds": self.runner.solver_seconds}
         line = {"event": event, **totals, **metrics}
         append_line(self.folder / "metrics.jsonl", line)
         for listener in self.listeners:
@@ -60,15 +71,17 @@ class Run:
             self._next_step_shown = Budget.of(2)
         log.info("[%d:%02d left] %s", *divmod(int(self.budget.left), 60), message)
 
-    def recall(self, name: str) -> dict[str, Any] | None:
-        return self._stages().get(name)
+    def stage(self, name: str, work: Callable[[], dict[str, Any]], *, each_budget: bool = False) -> dict[str, Any]:
+        """The outcome of `work`, which is done once and recalled when the run resumes.
 
-    def stage(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        """The outcome of `work`, which is done once and recalled when the run resumes."""
-        outcome = self.recall(name)
+        It is done again if it came out `starved` of time or, with `each_budget`, if the run is given more minutes.
+        """
+        name += f" of {self.config.minutes:g} minutes" * each_budget
+        outcome = self._stages().get(name)
         if outcome is None:
             outcome = work()
-            write_json(self.folder / "stages.json", {**self._stages(), name: outcome})
+            if not outcome.pop("starved", False):
+                write_json(self.folder / "stages.json", {**self._stages(), name: outcome})
         return outcome
 
     def _stages(self) -> dict[str, Any]:
@@ -77,16 +90,17 @@ class Run:
 
     def save(self, policy: Policy, **outcome: Any) -> Policy:
         """Write the policy, with where it came from, and its settings as .set files."""
+        used = self.split.training + self.split.validation
         training = {
+            **outcome,
             "config": self.config.as_json() | {"time_limit": self.time_limit},
-            "seen": sorted({instance.digest for instance in self.split.training + self.split.validation}),
+            "seen": sorted({*outcome.get("seen", ()), *(mark for one in used for mark in (one.digest, one.signature) if mark)}),
             "seconds": self.elapsed(),
             "solves": self.runner.solves,
             "workers": self.runner.pool.workers,
             "faults": self.runner.faults,
-            **outcome,
         }
-        policy = replace(policy, training=training, solver=self.runner.backend)
+        policy = policy.but(training=training, solver=self.runner.backend)
         save(policy, self.folder / POLICY_FILE)
         if policy.backend == "scip":
             self._write_settings(policy)
@@ -94,8 +108,9 @@ class Run:
 
     def _write_settings(self, policy: Policy) -> None:
         names = ["settings.set", *(f"settings-{number}.set" for number in range(2, len(policy.kinds) + 1))]
-        for name, kind in zip(names, policy.kinds, strict=True):
-            write_atomically(self.folder / name, settings_file_text(kind.settings))
+        for kind, name in enumerate(names):
+            parameters = policy.parts["settings"].for_kind(kind) if "settings" in policy.parts else {}
+            write_atomically(self.folder / name, settings_file_text(parameters))
         for outdated in self.folder.glob("settings-[0-9].set"):
             if outdated.name not in names:
                 outdated.unlink()

@@ -1,23 +1,24 @@
 """Several ways of solving the same instances, interleaved in one run, with one stored result per solve."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from hemjax.data.errors import require
 from hemjax.data.result import Result
 from hemjax.data.storage import FORMAT_VERSION, append_line, read_lines
 from hemjax.execution.answers import differ
-from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime
+from hemjax.execution.budget import UNLIMITED, Budget
 from hemjax.execution.instances import Instance, Purpose, are_lps
 from hemjax.execution.runner import Runner, Ticket
-from hemjax.learning.rewards import PERCENT, Measure, measured
 from hemjax.measuring.statistics import SHIFT, Speedup, shifted_geometric_mean, speedup
+from hemjax.measuring.trials import PERCENT, measured
+from hemjax.policy.migrations import former_fingerprint
 from hemjax.policy.policy import STOCK, Policy
-from hemjax.solvers.solver import Backend
+from hemjax.solvers.solver import Backend, Measure
 
 _SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / PERCENT, "iterations": 1}
 _NO_SHIFT = 1e-6
@@ -32,6 +33,7 @@ class Arm:
     other_seed: bool = False
     root_only: bool = False  # stop once the root's cuts are in
     policies: Mapping[str, Policy] = field(default_factory=dict)  # by instance's digest, in place of `policy`
+    occasion: str = ""  # Solves that were stored for another occasion are not used, as the machine's speed drifts.
 
     def policy_for(self, instance: Instance) -> Policy:
         return self.policies.get(instance.digest, self.policy)
@@ -46,8 +48,12 @@ class Comparison:
     def flat(self, arm: str) -> list[Result]:
         return [result for seeds in self.results[arm] for result in seeds]
 
+    def reports(self, arm: str, measure: Measure) -> bool:
+        return measure != "integral" or all(one.integral is not None or one.status == "lost" for one in self.flat(arm))
+
     def values(self, arm: str, measure: Measure = "time") -> np.ndarray:
         """[instances, seeds]"""
+        require(self.reports(arm, measure), f"the solver of '{arm}' does not report the primal-dual integral")
         return np.array([[measured(run, measure, self.time_limit) for run in seeds] for seeds in self.results[arm]])
 
     def gains(self, arm: str) -> np.ndarray:
@@ -87,12 +93,19 @@ class Comparison:
         return any((own.fault and own.fault != base.fault) or differ(base, own) for base, own in pairs)
 
     def measure(self) -> Measure:
-        """The integral where most runs time out, however they are solved."""
-        return (
-            "time"
-            if self.are_lps or any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results)
-            else "integral"
-        )
+        """The integral where most runs of every arm time out, if the first arm's solver reports it."""
+        some_solve = any(2 * self.solved(arm) >= len(self.flat(arm)) for arm in self.results)
+        fits = not (self.are_lps or some_solve) and self.reports(next(iter(self.results)), "integral")
+        return "integral" if fits else "time"
+
+    def primal_gap(self, arm: str) -> float:
+        """The mean relative distance of the arm's solutions from the best of any arm. No solution counts as 1."""
+        gaps = []
+        for index, runs in enumerate(self.results[arm]):
+            found = [one for other in self.results.values() for one in other[index] if one.objective is not None]
+            best = min(found, key=lambda one: one.minimised(one.objective or 0)).objective if found else None
+            gaps += [0.0 if best is None else replace(one, bound=best).gap for one in runs]
+        return float(np.mean(gaps))
 
     def worst_slowdown(self, baseline: str, arm: str) -> float:
         return float(((self.values(arm) + SHIFT) / (self.values(baseline) + SHIFT)).max())
@@ -112,8 +125,9 @@ def compare(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Comparison:
     """Run what `store` lacks. If the budget ends first, the comparison covers the instances that every arm finished."""
-    results = {line["key"]: Result(**line["result"]) for line in read_lines(store)} if store else {}
-    fingerprint = cache(lambda policy: (STOCK if policy.is_stock else policy).fingerprint())
+    lines = list(read_lines(store)) if store else []
+    results = {line["key"]: _stored_result(line) for line in lines}
+    fingerprint, former = cache(Policy.fingerprint), cache(former_fingerprint)
 
     def seed_of(instance: Instance, arm: Arm, draw: int) -> int:
         return instance.seed(purpose, draw + _OTHER_SEEDS * arm.other_seed)
@@ -121,43 +135,46 @@ def compare(
     def backend_of(arm: Arm) -> Backend:
         return arm.solver or arm.policy.backend or runner.backend
 
-    def key_of(instance: Instance, arm: Arm, draw: int) -> str:
+    def key_of(instance: Instance, arm: Arm, draw: int, fingerprint: Callable[[Policy], str] = fingerprint) -> str:
         policy = arm.policy_for(instance)
         conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or policy.is_stock, runner.relax
         name = fingerprint(policy) + "-root" * arm.root_only
-        return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions)))
+        return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions, arm.occasion))).strip()
 
     wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
-    missing = [key for key in wanted if key not in results]
+    if any(line["format_version"] < FORMAT_VERSION for line in lines):
+        results = {key: results[old] for key, run in wanted.items() if (old := key_of(*run, former)) in results} | results
+    missing, keys = [key for key in wanted if key not in results], {}
     for key in wanted.keys() & results.keys():
         runner.answers.record(wanted[key][0].digest, results[key])
-    total, queue = len(missing), iter(missing)
-    tickets: list[Ticket] = []
-    keys: dict[Ticket, str] = {}
 
-    def submit_next() -> None:
-        if (key := next(queue, None)) is not None:
+    def tickets() -> Iterator[Ticket]:
+        for key in missing:
             instance, arm, draw = wanted[key]
-            policy, seed = replace(arm.policy_for(instance), solver=backend_of(arm)), seed_of(instance, arm, draw)
+            policy, seed = arm.policy_for(instance).but(solver=backend_of(arm)), seed_of(instance, arm, draw)
             options = {"safety_net": safety_net, "root_only": arm.root_only}
-            tickets.append(runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options))
-            keys[tickets[-1]] = key
+            keys[ticket := runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options)] = key
+            yield ticket
 
-    for _ in range(2 * runner.pool.workers if budget.left else 0):
-        submit_next()
-    with suppress(OutOfTime):
-        for done, (ticket, rollout) in enumerate(runner.as_completed(tickets, budget), 1):
-            submit_next()
-            results[keys[ticket]] = result = rollout.result
-            if store is not None and result.status != "lost":
-                line = {"format_version": FORMAT_VERSION, "key": keys[ticket], "arm": wanted[keys[ticket]][1].name}
-                append_line(store, {**line, "seed": ticket.job.seed, "result": result.as_json()})
-            on_progress(done, total)
-
+    for done, (ticket, rollout) in enumerate(runner.as_completed(tickets(), budget), 1):
+        results[keys[ticket]] = result = rollout.result
+        if store is not None and result.status != "lost":
+            line = {"format_version": FORMAT_VERSION, "key": keys[ticket], "arm": wanted[keys[ticket]][1].name}
+            append_line(store, {**line, "seed": ticket.job.seed, "result": result.as_json()})
+        on_progress(done, len(missing))
     unfinished = {instance.digest for key, (instance, _, _) in wanted.items() if key not in results}
     finished = [instance for instance in instances if instance.digest not in unfinished]
     checked = {
-        arm.name: [[runner.checked_result(one, results[key_of(one, arm, n)]) for n in range(seeds)] for one in finished]
+        arm.name: [
+            [runner.checked_result(one, results[key_of(one, arm, n)], arm.policy_for(one)) for n in range(seeds)]
+            for one in finished
+        ]
         for arm in arms
     }
     return Comparison(finished, checked, time_limit)
+
+
+def _stored_result(line: dict) -> Result:
+    """Formats 1 to 3 wrote an integral of 0 for the solvers that report none."""
+    result = Result(**line["result"])
+    return result if line["key"].split()[1] == "scip" else replace(result, integral=None)

@@ -4,29 +4,33 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hemjax.data.errors import naming, require
+from hemjax.data.own_code import OwnCode, library_of
+from hemjax.data.result import Result
 from hemjax.data.storage import write_json
 from hemjax.execution.instances import Instance, are_lps, model_files, scan
 from hemjax.execution.locks import locked
 from hemjax.execution.pool import open_workers
 from hemjax.execution.runner import Runner
-from hemjax.learning.rewards import Measure
 from hemjax.measuring.comparison import Arm, Comparison, compare
-from hemjax.measuring.controls import controls, cut_baselines
+from hemjax.measuring.options import DEFAULT_TIME_LIMIT, EvaluateOptions
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.file import PolicySource, load
 from hemjax.policy.job import choose_backend
+from hemjax.policy.part import part_type
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import NAMES, Backend
-from hemjax.training.config import DEFAULT_TIME_LIMIT, EvaluateConfig
+from hemjax.solvers.solver import NAMES, Backend, Measure
 
+Extras = dict[str, Callable[[Result], float | None]]
+_EXTRAS = ("nodes", "iterations", "root_bound", "bound", "objective", "gap")  # attributes of a result
 _PROGRESS_SECONDS = 10
 log = logging.getLogger(__name__)
 
@@ -43,12 +47,14 @@ class Row:
     seconds: float
     policy_seconds: float
     setup_seconds: float  # one-off import and compilation, in all
-    integral: float  # percent-seconds
+    integral: float | None  # percent-seconds, where the solver reports it
     gap: float
-    speedup: Speedup  # over stock, in the evaluation's measure
+    measure: Measure  # the evaluation's, or time for a solver that does not report that
+    speedup: Speedup  # over stock, in that measure
     worst_slowdown: float  # of any run against stock's, with times shifted by 1 s
     iterations: float
     fewer_iterations: Speedup  # stock's over this arm's
+    measures: dict[str, float | None]  # the arithmetic mean of each further measure that was asked for
 
 
 @dataclass(frozen=True)
@@ -87,18 +93,23 @@ def evaluate(
     rivals: list[Arm] | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateConfig`'s fields."""
-    config, policy = EvaluateConfig(**options), load(policy)
+    """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateOptions`'s fields."""
+    config = EvaluateOptions(**options)
+    policy, extras = load(policy, parts=config.code), _extras(config)
     model_files(Path(instances))
     solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in rivals or ())}
-    linear = policy.reformulates or not solvers <= {None, "scip"}
+    linear = policy.needs_arrays or not solvers <= {None, "scip"}
     if policy.training.get("config", {}).get("relax") and not config.relax:
         log.info("The policy was trained on relaxations, so integrality is dropped here too.")
         config = replace(config, relax=True)
     trained_limit = policy.training.get("config", {}).get("time_limit", 0)
-    with nullcontext() if out is None else locked(Path(out)), open_workers(config.workers, config.scheduler) as pool:
+    with ExitStack() as stack:
+        if out is not None:
+            stack.enter_context(locked(Path(out)))
+        pool = stack.enter_context(open_workers(config.workers, config.scheduler))
         chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax, linear=linear), policy)
         runner = Runner(pool, relax=config.relax, backend=_backend(Path(instances), config, policy, are_lps(chosen)))
+        chosen = stack.enter_context(runner.pinned(chosen))
         beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
         arms = [Arm("stock"), *beside, *(rivals or []), Arm("policy", policy)]
         require(len({arm.name for arm in arms}) == len(arms), "each rival needs a name of its own")
@@ -114,14 +125,39 @@ def evaluate(
             on_progress=_progress_logger(),
         )
         measure = comparison.measure()
-        rows = {arm: _row(comparison, arm, measure) for arm in comparison.results}
+        rows = {arm: _row(comparison, arm, measure, extras) for arm in comparison.results}
         evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison, NAMES[runner.backend])
         if out is not None:
             write_json(Path(out, "summary.json"), evaluation.as_json())
         return evaluation
 
 
-def _backend(folder: Path, config: EvaluateConfig, policy: Policy, lps: bool) -> Backend:
+def controls(policy: Policy) -> list[Arm]:
+    """What luck gives, what the policy gives without each part, and what simple stand-ins for its parts give."""
+    arms = [Arm("stock, other seed", Policy(solver=policy.backend), other_seed=True)]
+    for name, part in policy.parts.items():
+        rest = policy.without(name)
+        if name != "settings" and not rest.is_stock:
+            arms.append(Arm("settings alone" if [*rest.parts] == ["settings"] else f"without {name}", rest))
+        arms += [Arm(label, policy.with_part(other)) for label, other in part.controls(policy.training).items()]
+    return arms
+
+
+def cut_baselines(policy: Policy) -> list[Arm]:
+    return [Arm(name, other) for name, other in part_type("cuts").baselines(policy).items()]
+
+
+def _extras(config: EvaluateOptions) -> Extras:
+    known = {**dict(library_of(config.code)), **{name: attrgetter(name) for name in _EXTRAS}}
+    extras: Extras = {}
+    for one in config.measures:
+        require(callable(one) or one in known, f"no measure {one}; there are {', '.join(_EXTRAS)}, and those in --code")
+        name = OwnCode(one).name if callable(one) else one
+        extras[f"{name} {len(extras) + 1}" if name in extras else name] = one if callable(one) else known[one]
+    return extras
+
+
+def _backend(folder: Path, config: EvaluateOptions, policy: Policy, lps: bool) -> Backend:
     with naming(folder):
         backend = choose_backend(config.solver, policy, lps)
     require(backend == "scip" or not config.baselines, f"{folder}: the cut-selection baselines are for SCIP")
@@ -130,7 +166,7 @@ def _backend(folder: Path, config: EvaluateConfig, policy: Policy, lps: bool) ->
 
 def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], bool]:
     seen = set(policy.training.get("seen", ()))
-    unseen = [instance for instance in instances if instance.digest not in seen]
+    unseen = [instance for instance in instances if seen.isdisjoint((instance.digest, instance.signature))]
     if not unseen:
         log.warning("The policy was trained on every instance here, so these results are not held out.")
     elif len(unseen) < len(instances):
@@ -138,8 +174,9 @@ def _unseen(instances: list[Instance], policy: Policy) -> tuple[list[Instance], 
     return unseen or instances, bool(unseen)
 
 
-def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
-    results = comparison.flat(arm)
+def _row(comparison: Comparison, arm: str, measure: Measure, extras: Extras) -> Row:
+    results, measure = comparison.flat(arm), measure if comparison.reports(arm, measure) else "time"
+    known = {name: [one for one in map(function, results) if one is not None] for name, function in extras.items()}
     return Row(
         name=arm,
         runs=len(results),
@@ -149,12 +186,14 @@ def _row(comparison: Comparison, arm: str, measure: Measure) -> Row:
         seconds=comparison.mean(arm),
         policy_seconds=float(np.mean([result.policy_seconds for result in results])),
         setup_seconds=sum(result.setup_seconds for result in results),
-        integral=comparison.shown_mean(arm, "integral"),
+        integral=comparison.shown_mean(arm, "integral") if comparison.reports(arm, "integral") else None,
         gap=float(np.mean([result.gap for result in results])),
+        measure=measure,
         speedup=comparison.speedup("stock", arm, measure),
         worst_slowdown=comparison.worst_slowdown("stock", arm),
         iterations=comparison.mean(arm, "iterations"),
         fewer_iterations=comparison.speedup("stock", arm, "iterations"),
+        measures={name: float(np.mean(own)) if own and np.isfinite(own).all() else None for name, own in known.items()},
     )
 
 

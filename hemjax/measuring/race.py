@@ -1,12 +1,13 @@
-"""Racing policies: all meet the same instances and fresh seeds, capped by the leader, and losers drop out."""
+"""Racing policies. In a heat all meet one instance with one fresh seed; between heats, those that lag drop out."""
 
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 
 import numpy as np
 
-from hemjax.execution.budget import Budget, OutOfTime
+from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Ticket
 from hemjax.measuring.trials import Trials
@@ -18,10 +19,13 @@ _PRIOR_DEVIATION, _PRIOR_RUNS = 0.25, 2  # A few runs say little about their own
 
 @dataclass(frozen=True)
 class Standings:
-    values: dict[str, list[float]]  # of those still in, heat by heat
-    costs: dict[str, list[float]]
+    costs: dict[str, list[float]]  # of those still in, heat by heat
     dropped: dict[str, tuple[float, float]] = field(default_factory=dict)  # their lag behind the leader of the time
     wrong: set[str] = field(default_factory=set)  # gave a wrong answer; the last entrant stays in all the same
+
+    @property
+    def heats(self) -> int:
+        return min(map(len, self.costs.values()))
 
     def ranking(self) -> list[str]:
         """Best first. With no heat run, that is the order given."""
@@ -29,6 +33,8 @@ class Standings:
 
     def lag(self, name: str, rival: str) -> tuple[float, float]:
         """How much worse `name` did than `rival`, in relative time, and the standard error of that."""
+        if name in self.dropped:
+            return self.dropped[name]
         differences = np.subtract(self.costs[name], self.costs[rival])
         if not len(differences):
             return 0.0, np.inf
@@ -39,7 +45,7 @@ class Standings:
 
     def drop(self, name: str) -> None:
         self.dropped[name] = self.lag(name, self.ranking()[0])
-        del self.values[name], self.costs[name]
+        del self.costs[name]
 
 
 def race(
@@ -50,22 +56,23 @@ def race(
     heats: int,
     fewest: int = 0,
     defender: str | None = None,
+    survivors: float | None = None,
 ) -> Standings:
     """Run up to `heats` instances, stopping early once one entrant is left and has run `fewest`.
 
-    The `defender` is never dropped for lagging.
+    An entrant drops out when it lags significantly, unless it is the `defender`. With `survivors`, that share of the
+    entrants stays after each round instead, as in successive halving.
     """
-    standings = Standings({name: [] for name in entrants}, {name: [] for name in entrants})
+    standings = Standings({name: [] for name in entrants})
     schedule, run = cycle(trials.instances), 0
     while run < heats and budget.left and (len(standings.costs) > 1 or run < fewest):
         instances = list(islice(schedule, min(max(trials.runner.pool.workers, run // 3), heats - run)))
         alive = {name: entrants[name] for name in standings.ranking()}
         for heat in _run_heats(trials, alive, instances, budget, standings.wrong):
-            for name, value in heat.items():
-                standings.values[name].append(value)
-                standings.costs[name].append(trials.cost(value))
+            for name, cost in heat.items():
+                standings.costs[name].append(cost)
         run += len(instances)
-        _eliminate(standings, defender)
+        _eliminate(standings, defender, survivors)
     return standings
 
 
@@ -74,32 +81,40 @@ def _run_heats(
 ) -> list[dict[str, float]]:
     """The heats that every entrant finished. The first entrant leads: the others start when its time is known."""
     leader, *others = entrants
-    tickets = [trials.submit(instance, entrants[leader], trials.fresh_seed(instance), None) for instance in instances]
-    entries: dict[Ticket, tuple[int, str]] = {ticket: (heat, leader) for heat, ticket in enumerate(tickets)}
+    waiting: deque[tuple[int, str, int, float | None]] = deque(
+        (heat, leader, trials.fresh_seed(instance), None) for heat, instance in enumerate(instances)
+    )
+    entries: dict[Ticket, tuple[int, str]] = {}
+
+    def tickets() -> Iterator[Ticket | None]:
+        while True:
+            ticket = None
+            if waiting:
+                heat, name, seed, seconds = waiting.popleft()
+                entries[ticket := trials.submit(instances[heat], entrants[name], seed, seconds)] = heat, name
+            yield ticket
+
     finished = []
-    with suppress(OutOfTime):
-        for ticket, rollout in trials.runner.as_completed(tickets, budget):
-            finished.append((ticket, rollout.result))
-            heat, name = entries[ticket]
-            for other in others if name == leader else ():
-                tickets.append(trials.submit(ticket.instance, entrants[other], ticket.job.seed, rollout.result.seconds))
-                entries[tickets[-1]] = heat, other
+    for ticket, rollout in trials.runner.as_completed(tickets(), budget):
+        finished.append((ticket, rollout))
+        if entries[ticket][1] == leader:
+            waiting += [(entries[ticket][0], other, ticket.job.seed, rollout.result.seconds) for other in others]
     heats: list[dict[str, float]] = [{} for _ in instances]
-    for ticket, result in finished:  # Checked last, so that each answer meets its rivals'.
-        heat, name = entries[ticket]
-        result = trials.runner.checked_result(ticket.instance, result)
-        heats[heat][name] = trials.value(ticket, result)
+    for ticket, rollout in finished:  # Checked last, so that each answer meets its rivals'.
+        (heat, name), result = entries[ticket], trials.runner.checked(ticket, rollout).result
+        heats[heat][name] = trials.cost_of(ticket, result)
         if result.fault and not entrants[name].is_stock:
             wrong.add(name)
     return [heat for heat in heats if len(heat) == len(entrants)]
 
 
-def _eliminate(standings: Standings, defender: str | None) -> None:
+def _eliminate(standings: Standings, defender: str | None, survivors: float | None) -> None:
     for name in standings.wrong.intersection(standings.costs):
         if len(standings.costs) > 1:
             standings.drop(name)
     leader, *others = standings.ranking()
-    for name in others:
+    for place, name in enumerate(others, 1):
         lag, error = standings.lag(name, leader)
-        if lag > _CONFIDENCE * error and name != defender:
+        behind = lag > _CONFIDENCE * error if survivors is None else place >= survivors * (len(others) + 1)
+        if behind and name != defender:
             standings.drop(name)

@@ -1,21 +1,32 @@
-"""Running one candidate on one instance, and what that cost."""
+"""Running one policy on one training instance under a cap, and what that cost."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
 from hemjax.data.result import Result
+from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Runner, Ticket
-from hemjax.learning.rewards import Measure, measured
-from hemjax.parts.memory.part import Memory
-from hemjax.policy.policy import Network, Policy
-from hemjax.solvers.scip.knobs import Candidate, settings_of
+from hemjax.policy.policy import Policy
+from hemjax.solvers.knobs import Profile
+from hemjax.solvers.solver import Measure
 
+PERCENT = 100
 CAP = 2.0  # A run is cut off at this many times the leader's time.
 _CUT_OFF_PENALTY = 1.5
 _SPARE_SECONDS = 0.05
+
+
+def measured(result: Result, measure: Measure, time_limit: float) -> float:
+    """Seconds, or the primal-dual integral in seconds at a gap of 100%. A run with no answer counts at the limit."""
+    if measure == "iterations":
+        return result.iterations
+    if measure == "integral" and result.integral is not None and result.status != "lost":
+        return result.integral / PERCENT
+    return result.seconds if result.solved else time_limit
 
 
 @dataclass(frozen=True)
@@ -27,47 +38,54 @@ class Trials:
     measure: Measure
     time_limit: float
     typical: float  # the measure on a typical instance
-    network: Network | None = None
-    memory: Memory | None = None
     draws: count = field(default_factory=count)
+    own_cost: Callable[[Result], float] | None = None  # in place of the measure; then every run gets the whole limit
+    options: dict[str, Any] = field(default_factory=dict)  # further fields of each `Job`
 
     @property
     def ceiling(self) -> float:
         """The longest that any run may take."""
-        return min(self.time_limit, 10 * self.typical + 1) if self.measure == "time" else self.time_limit
+        is_capped = self.measure == "time" and self.own_cost is None
+        return min(self.time_limit, 10 * self.typical + 1) if is_capped else self.time_limit
 
     @property
     def seconds_per_run(self) -> float:
         """What a run of the leader typically costs."""
         return self.typical if self.measure == "time" else self.time_limit
 
+    def affordable_runs(self, budget: Budget) -> float:
+        return min(budget.left * self.runner.pool.workers / self.seconds_per_run, 1e9)
+
     def fresh_seed(self, instance: Instance) -> int:
         return instance.seed("training", next(self.draws))
-
-    def policy(self, candidate: Candidate) -> Policy:
-        return Policy.of(settings_of(candidate), network=self.network, memory=self.memory)
 
     def submit(self, instance: Instance, policy: Policy, seed: int, leader: float | None, **options: Any) -> Ticket:
         """`leader` is the leader's measure on this instance, where that is known."""
         limit = self.ceiling
-        if self.measure == "time" and leader is not None:
-            limit = min(limit, CAP * (leader + self.typical / 3))
-        if policy.memory is not None and self.runner.notebook is not None:
-            policy = replace(policy, memory=self.runner.notebook.memory(policy.memory.use, without=instance.digest))
-        options |= {"time_limit": limit + _SPARE_SECONDS, "safety_net": False}
-        return self.runner.submit(instance, policy, seed=seed, **options)
+        if self.measure == "time" and self.own_cost is None:
+            limit = min(limit, math.inf if leader is None else CAP * (leader + self.typical / 3)) + _SPARE_SECONDS
+        return self.runner.submit(instance, policy, seed=seed, time_limit=limit, safety_net=False, **self.options | options)
 
-    def value(self, ticket: Ticket, result: Result) -> float:
-        """A checked run's measure. One that was cut off, lost or wrong counts as worse than its limit."""
+    def profiles(self, policies: dict[str, Policy], budget: Budget, most: int = 4) -> dict[str, list[Profile]]:
+        """Where each policy's time goes, on up to `most` instances."""
+        instances = self.instances[: int(min(max(self.affordable_runs(budget) / (3 * len(policies) + 1), 1), most))]
+        names = {
+            self.submit(instance, policy, seed, 1.5 * self.typical, profile=True): name
+            for instance, seed in zip(instances, map(self.fresh_seed, instances), strict=True)
+            for name, policy in policies.items()
+        }
+        ended = self.runner.gather(list(names), budget).items()
+        return {name: [one.profile for ticket, one in ended if one.profile and names[ticket] == name] for name in policies}
+
+    def cost_of(self, ticket: Ticket, result: Result) -> float:
+        """Of a checked run. One that was cut off, lost or wrong counts as worse than its limit.
+
+        On a typical instance, a small difference in cost is a relative difference in the measure.
+        """
+        if self.own_cost is not None:
+            return self.own_cost(result)
         limit = ticket.job.time_limit or self.time_limit
-        if result.fault is not None:
-            return CAP * limit
-        if self.measure == "time" and not result.solved:
-            return _CUT_OFF_PENALTY * limit
-        return measured(result, self.measure, limit)
-
-    def cost(self, value: float) -> float:
-        """Scaled so that on a typical instance a small difference in cost is a relative difference in time."""
+        value = measured(result, self.measure, _CUT_OFF_PENALTY * limit) if result.fault is None else CAP * limit
         return 2 * math.log((value + self.typical) / (2 * self.typical))
 
     def value_at(self, cost: float) -> float:

@@ -8,21 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.errors import require
+from hemjax.data.layout import shuffled, with_own_seed
 from hemjax.data.result import Result
 from hemjax.execution.instances import inspect_file
 from hemjax.execution.pool import open_workers
 from hemjax.execution.runner import Runner
-from hemjax.parts.cuts.rules import with_own_seed
-from hemjax.parts.order.rules import cluster_order, shuffled
+from hemjax.measuring.options import DEFAULT_TIME_LIMIT, VariabilityOptions
 from hemjax.policy.job import choose_backend
 from hemjax.policy.policy import STOCK, Policy
 from hemjax.solvers.solver import NAMES
-from hemjax.training.config import DEFAULT_TIME_LIMIT, VariabilityConfig
 
 SEED_ALONE = "seed alone"
-_BLOCKS = GraphArchitecture()
 _WORTHWHILE = 0.9
 
 
@@ -54,13 +51,13 @@ class Variability:
 
 
 def variability(file: str | os.PathLike, **options: Any) -> Variability:
-    """The options are the fields of `VariabilityConfig`."""
-    config, path = VariabilityConfig(**options), Path(file)
+    """The options are the fields of `VariabilityOptions`."""
+    config, path = VariabilityOptions(**options), Path(file)
     instance = replace(inspect_file(path.parent, path, config.relax), path=os.fspath(path.absolute()))
     backend = choose_backend(config.solver, STOCK, instance.is_lp)
     arrangers = {
         SEED_ALONE: None,
-        "20 blocks": partial(cluster_order, architecture=_BLOCKS),
+        "20 blocks": partial(shuffled, blocks=20),
         "columns": partial(shuffled, sides=[0]),
         "rows": partial(shuffled, sides=[1]),
         "columns and rows": shuffled,

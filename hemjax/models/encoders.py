@@ -1,5 +1,7 @@
 """Encoders map items [slots, features], of which the first `size` are real, to embeddings and a summary."""
 
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
@@ -44,9 +46,6 @@ class AloneEncoder(nn.Module):
         return jnp.tanh(nn.Dense(self.width, name="alone")(items)), (jnp.zeros(self.width), jnp.zeros(self.width))
 
 
-def encoder_class(encoder: Encoder) -> type:
-    return (
-        {"lstm": SequenceEncoder, "set": SetEncoder, "alone": AloneEncoder}[encoder]
-        if isinstance(encoder, str)
-        else encoder
-    )
+def encoder_class(encoder: Encoder) -> Callable:
+    built_in = {"lstm": SequenceEncoder, "set": SetEncoder, "alone": AloneEncoder}
+    return built_in[encoder] if isinstance(encoder, str) else encoder

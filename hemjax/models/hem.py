@@ -25,7 +25,7 @@ Tensor = Any  # a JAX array on the device, or a NumPy array on its way there
 class Action(NamedTuple):
     z: Tensor  # [] the Gaussian draw, kept because inverting tanh overflows
     taken: Tensor  # [] how many items
-    order: Tensor  # [slots], of which the first `taken` are the choice
+    order: Tensor  # [slots], of which the first `taken` are the choice; an end token that was drawn comes next
     stop: Tensor  # [] bool: this round is the last
 
 
@@ -86,7 +86,7 @@ def log_probs(
             upper += nn.log_sigmoid(jnp.where(action.stop, stop_logit, -stop_logit))
     count, order = action.taken, jnp.asarray(action.order)
     if architecture.end_token:
-        count, order = count + 1, order.at[count].set(size - 1)
+        count += order[count] == size - 1  # A choice that reached the limit ended without drawing the token.
     lower = _lower(architecture, items).apply({"params": params["lower"]}, items, size, count, order, method="log_prob")
     return LogProbs(upper, jnp.asarray(lower))
 
@@ -108,6 +108,8 @@ def _head(architecture: Architecture) -> RatioHead:
 
 
 def _lower(architecture: Architecture, items: Array) -> nn.Module:
+    if callable(architecture.decoder):
+        return architecture.decoder(architecture.width)
     if architecture.decoder == "scores":
         return ScoreNetwork(architecture.width, architecture.encoder)
     return PointerNetwork(items.shape[1], architecture.width, architecture.attention, architecture.encoder)

@@ -1,43 +1,48 @@
 """Putting a policy to work inside a PySCIPOpt model."""
 
+import atexit
+import ctypes
+import logging
 import math
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import Any
+from weakref import WeakValueDictionary
 
-import numpy as np
 from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.errors import require
-from hemjax.parts.cuts.rounds import Selector
-from hemjax.parts.cuts.selector import CutSelector
-from hemjax.parts.memory.heuristic import Recollection
-from hemjax.parts.memory.pseudocosts import recall
+from hemjax.policy.clock import Clock
 from hemjax.policy.file import PolicySource, load
-from hemjax.policy.policy import OVERDUE, UNLIKE, Kind, Policy
-from hemjax.solvers.scip.events import Expiry, SafetyNet, TailingOff
-from hemjax.solvers.scip.parameters import TAILING_OFF, Overrides
+from hemjax.policy.networks import ForkedError
+from hemjax.policy.part import Handle, ScipPart, SolveContext
+from hemjax.policy.policy import Policy
+from hemjax.policy.safety_net import TREE_GROWTH, SolveGuard, admit
+from hemjax.solvers.scip.events import AtStart
+from hemjax.solvers.scip.overrides import Overrides
 from hemjax.solvers.scip.traits import model_traits
 
-if TYPE_CHECKING:
-    from hemjax.parts.cuts.inference import Decision
+_USERS_MODELS: WeakValueDictionary[int, Model] = WeakValueDictionary()
 
-PATIENCE_GROWTH = 4  # Branch and bound on twice the size often takes 10 to 30 times as long.
+log = logging.getLogger(__name__)
 
 
 def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "Attachment":
-    """Put the policy to work in a built model. Parameters that you have changed stay as they are."""
+    """Put the policy to work in a built model. Your own parameters and plug-ins always win."""
+    require(isinstance(model, Model), f"attach takes a pyscipopt.Model, not a {type(model).__name__}")
     ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0
     require(ready, "attach a policy after building or reading the model, and before solving it")
     policy = load(policy)
-    fits = policy.backend in (None, "scip") and not policy.reformulates
+    fits = policy.backend in (None, "scip") and not policy.needs_arrays
     require(fits, "this policy reformulates a model or is for an LP solver; use hemjax.solve or hemjax.reorder")
-    return Attachment(model, policy, safety_net=safety_net)
+    _USERS_MODELS[id(model)] = model
+    return Attachment(model, policy, safety_net=safety_net, is_guest=True, note=_warn, one_off=True)
 
 
 class Attachment:
-    """A policy at work. After the solve it tells what the policy cost, and whether the safety net stepped in."""
+    """A policy at work. After the solve it tells what the policy cost, and whether stock SCIP took over.
+
+    A guest is in a user's model. `probes` only watch, and `context` holds further fields of `SolveContext`.
+    """
 
     def __init__(
         self,
@@ -45,98 +50,95 @@ class Attachment:
         policy: Policy,
         *,
         safety_net: bool,
-        seed: int = 0,
-        noise: tuple[int, int] | None = None,
-        replay: "Decision | None" = None,
-        owns_limit: bool = False,
+        is_guest: bool,
+        note: Callable[[str], None],
+        probes: Iterable[ScipPart] = (),
+        **context: Any,
     ) -> None:
-        started = time.process_time()
         self.fallback: str | None = None
-        self.selector: CutSelector | None = None
-        self.decisions: list[Decision] = []
-        self.setup_seconds = 0.0
-        self.setup_integral = 0.0
-        self._model, self._owns_limit = model, owns_limit
-        self._overrides = Overrides(model)
-        self._setup_in_solve = 0.0  # CPU seconds
-        self._net: SafetyNet | None = None
-        self._recollection: Recollection | None = None
-        self._tailing: TailingOff | None = None
-
-        kind, growth, unlike = policy.choose_kind(lambda: model_traits(model), safety_net)
-        if unlike:
-            self.fallback = UNLIKE
-        else:
-            self._apply_settings(kind)
-            if policy.memory is not None:
-                self._recollection = recall(model, policy.memory, seed)
-            if select := self._select_function(policy, seed, noise, replay):
-                self.selector = CutSelector(select, self._overrides)
-                self.selector.include(model)
-            if safety_net and kind.patience is not None and (kind.settings or self.selector or policy.memory):
-                scale = growth**PATIENCE_GROWTH
-                self._net = SafetyNet(scale * kind.patience, scale * (kind.deadline or math.inf), self._fall_back)
-                self._net.include(model)
-        self.attach_seconds = time.process_time() - started - self.setup_seconds
+        self.error: Exception | None = None  # that a part raised, which interrupted the solve
+        self.handles: dict[str, Handle] = {}
+        self.clock = Clock(model, extends_limit=not is_guest)
+        self._model, self._is_guest, self._active = model, is_guest, dict(policy.parts)
+        overrides = Overrides(model, note)
+        self._solve = solve = SolveContext(self.clock, note, overrides=overrides, fail=self._fail, **context)
+        with self.clock.deciding():
+            if not policy.is_stock:
+                self._attach_policy(policy, safety_net)
+            self.handles |= {probe.name: probe.attach(model, solve) or Handle() for probe in probes}
 
     @property
     def policy_seconds(self) -> float:
         """CPU time spent on features and decisions, without one-off import and compilation."""
-        return self.attach_seconds + (self.selector.seconds - self._setup_in_solve if self.selector else 0)
+        return self.clock.policy_seconds
 
-    def net_seconds(self, solve_seconds: float) -> float:
-        """A solve's CPU time with attaching added and compilation taken out."""
-        return solve_seconds + self.attach_seconds - self._setup_in_solve
+    @property
+    def setup_seconds(self) -> float:
+        return self.clock.setup_seconds
 
-    def _apply_settings(self, kind: Kind) -> None:
-        self._overrides.apply(kind.settings)
-        if TAILING_OFF in kind.settings:
-            self._tailing = TailingOff(float(kind.settings[TAILING_OFF]))
-            self._tailing.include(self._model)
-        if kind.expiry:
-            Expiry(kind.expiry, self._undo).include(self._model)
+    @property
+    def selector(self) -> Any:
+        """The cut selector, if there is one."""
+        return self.handles.get("cuts")
 
-    def _undo(self, names: list[str] | None = None) -> None:
-        self._overrides.undo(names)
-        if self._tailing is not None and (names is None or TAILING_OFF in names):
-            self._tailing.share = 0
+    def reports(self) -> dict[str, Any]:
+        return {name: handle.report() for name, handle in self.handles.items()} | self._solve.samples
 
-    def _select_function(
-        self, policy: Policy, seed: int, noise: tuple[int, int] | None, replay: "Decision | None"
-    ) -> Selector | None:
-        if rule := policy.rule:
-            rng = np.random.default_rng(seed)
-            return lambda cuts: rule(cuts, rng)
-        if policy.network is None:
-            return None
-        with self._setting_up():
-            from hemjax.parts.cuts.inference import NetworkSelector  # A policy with no network never imports JAX.
+    def _attach_policy(self, policy: Policy, safety_net: bool) -> None:
+        model, solve = self._model, self._solve
+        admission = admit(policy.kinds, lambda: model_traits(model), TREE_GROWTH, safety_net=safety_net)
+        solve.kind = admission.kind
+        if admission.unlike:
+            return self._hand_over(admission.unlike)
+        if self._is_guest:
+            solve.overrides.yield_to_user()
+            AtStart(self._yield_to_user).include(model)  # They may go on choosing until the solve starts.
+        for name, part in policy.parts.items():
+            try:
+                self.handles[name] = part.attach(model, solve) or Handle()
+            except ForkedError as error:
+                solve.note(f"the part {name} stands down: {error}")
+        if admission.patience < math.inf:
+            SolveGuard(admission, solve, self._hand_over).include(model)
 
-            selector = NetworkSelector(policy.network, noise, self._setting_up, replay)
-        self.decisions = selector.decisions
-        return selector
+    def _yield_to_user(self) -> None:
+        self._solve.overrides.yield_to_user()
+        user = self._solve.overrides.user
+        if user.counts_solutions:
+            return self._hand_over("the solve counts solutions")
+        for name in [name for name, part in self._active.items() if part.replaces in user.areas]:
+            self._solve.note(f"the part {name} stands down for your own choice of {self._active[name].replaces}")
+            self._stand_down(name)
 
-    @contextmanager
-    def _setting_up(self) -> Iterator[None]:
-        """Keep one-off work out of the time, the integral and the patience."""
-        model, started = self._model, time.process_time()
-        solving = model.getStage() == SCIP_STAGE.SOLVING
-        clock, integral = (model.getSolvingTime(), model.getPrimalDualIntegral()) if solving else (0, 0)
-        yield
-        self.setup_seconds += time.process_time() - started
-        if solving:
-            self._setup_in_solve += time.process_time() - started
-            paused = model.getSolvingTime() - clock
-            if self._net is not None:
-                self._net.paused += paused
-            if self._owns_limit:  # Or a run that times out would stop early, and its integral would look small.
-                model.setParam("limits/time", min(model.getParam("limits/time") + paused, model.infinity()))
-            self.setup_integral += model.getPrimalDualIntegral() - integral
+    def _hand_over(self, cause: str) -> None:
+        if self._is_guest and self.fallback is None:
+            self._solve.note(f"stock SCIP takes over, as {cause}")
+        self.fallback = self.fallback or cause
+        for name in list(self._active):
+            self._stand_down(name)
+        self._solve.overrides.undo()
 
-    def _fall_back(self) -> None:
-        self.fallback = OVERDUE
-        self._undo()
-        if self._recollection is not None:
-            self._recollection.share = 0
-        if self.selector is not None:
-            self.selector.select = None
+    def _stand_down(self, name: str) -> None:
+        del self._active[name]
+        self.handles.get(name, Handle()).stand_down()
+
+    def _fail(self, error: Exception) -> None:
+        for name in list(self._active):
+            self._stand_down(name)
+        if isinstance(error, ForkedError):
+            return self._hand_over(str(error))
+        if self._is_guest:  # Elsewhere it is raised once SCIP has returned.
+            log.error("A part of the policy failed, so the solve is interrupted", exc_info=error)
+        self.error = self.error or error
+        self._model.interruptSolve()
+
+
+def _warn(note: str) -> None:
+    log.warning("hemjax: %s.", note)
+
+
+@atexit.register
+def _leave_models_to_the_system() -> None:
+    """With JAX loaded, Python frees a model only after its plug-ins are gone, and SCIP then crashes calling them."""
+    for model in _USERS_MODELS.values():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(model))

@@ -1,63 +1,65 @@
-"""Policy files: safetensors, with everything but the weights as JSON metadata. Loading one runs no code."""
+"""Policy files: safetensors, with everything but the arrays as JSON metadata. Loading one runs no code from it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hemjax.data.architecture import Architecture, GraphArchitecture, as_record, from_record
-from hemjax.data.errors import InputError, require
-from hemjax.data.likeness import SLACK, Envelope
-from hemjax.data.storage import flatten, read_tensors, unflatten, write_tensors
-from hemjax.parts.cuts.rounds import FEATURE_VERSION
-from hemjax.parts.memory.part import Memory, Use
-from hemjax.policy.policy import STOCK, Kind, Network, Policy
-from hemjax.solvers.lp_options import may_set
-from hemjax.solvers.solver import Backend, solver_version
+from hemjax.data.errors import InputError, naming, require
+from hemjax.data.likeness import SLACK
+from hemjax.data.own_code import Library, library_of
+from hemjax.data.storage import read_tensors, write_tensors
+from hemjax.policy import records
+from hemjax.policy.migrations import upgrade_policy
+from hemjax.policy.part import part_type
+from hemjax.policy.policy import STOCK, Policy
+from hemjax.policy.safety_net import Kind
+from hemjax.solvers.solver import solver_of
 
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent.parent / "policies"
+FEATURE_VERSION = 2
 PolicySource = Policy | str | os.PathLike | None
 
 
 def save(policy: Policy, path: str | os.PathLike) -> None:
-    """Write a policy file."""
-    plain = policy.rule is None and policy.arranger is None
-    require(plain, "a policy with a hand-written rule cannot be saved, as a policy file holds no code")
-    network, backend = policy.network or policy.formulation, policy.backend or "scip"
+    """Write a policy file. Code of your own is stored by name, and `load` has to be given it again."""
+    require(isinstance(policy, Policy), f"save takes a hemjax.Policy, not a {type(policy).__name__}")
+    parts, tensors, backend = {}, {}, policy.backend or "scip"
+    for name, part in policy.parts.items():
+        parts[name], arrays = part.to_record()
+        tensors |= {f"{name}/{key}": array for key, array in arrays.items()}
     record = {
         "solver": backend,
-        "solver_version": solver_version(backend),
+        "solver_version": solver_of(backend).version(),
         "feature_version": FEATURE_VERSION,
-        "kinds": [kind.as_record() for kind in policy.kinds],
-        "architecture": policy.network and as_record(policy.network.architecture),
-        "formulation": policy.formulation and as_record(policy.formulation.architecture),
+        "kinds": [records.encode(kind)[0] for kind in policy.kinds],
+        "parts": parts,
         "training": policy.training,
     }
-    tensors = flatten(network.params) if network else {}
-    if memory := policy.memory:
-        record["memory"] = {"names": memory.names, **memory.use._asdict()}
-        tensors |= {"memory/solutions": memory.solutions, "memory/pseudocosts": memory.pseudocosts}
     write_tensors(Path(path), "policy", tensors, record)
 
 
-def load(source: PolicySource, *, parts: Sequence[Callable] = ()) -> Policy:
+def load(source: PolicySource, *, parts: Sequence[Any] = ()) -> Policy:
     """The policy in a run folder or a policy file, or the shipped one of that name. None is the stock solver.
 
-    `parts` are the features and the encoder of your own that it was trained with.
+    `parts` is the code of your own that it was trained with: classes, functions, or the Python files that hold them.
     """
     if source is None or isinstance(source, Policy):
         return source or STOCK
-    path = _locate(Path(source))
-    weights, record = read_tensors(path, "policy")
-    try:
-        return _as_policy(weights, record, parts)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path}: the policy is damaged ({error!r})") from None
+    kinds = "a hemjax.Policy, a run folder, a policy file or a shipped name"
+    require(isinstance(source, str | os.PathLike), f"a policy is {kinds}, not a {type(source).__name__}")
+    path, library = _locate(Path(source)), library_of(parts)
+    tensors, record = read_tensors(path, "policy")
+    with naming(path):
+        try:
+            return _as_policy(*upgrade_policy(tensors, record), library)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"the policy is damaged ({error!r})") from None
 
 
 def _locate(source: Path) -> Path:
@@ -70,35 +72,21 @@ def _locate(source: Path) -> Path:
     raise InputError(f"{source}: no such run folder, policy file or shipped policy ({', '.join(shipped)})")
 
 
-def _as_policy(weights: dict[str, np.ndarray], record: dict[str, Any], parts: Sequence[Callable]) -> Policy:
+def _as_policy(tensors: dict[str, np.ndarray], record: dict[str, Any], library: Library) -> Policy:
     backend = Policy(solver=record["solver"]).backend or "scip"
     require(record["feature_version"] <= FEATURE_VERSION, "the policy needs newer features; upgrade hemjax")
-    require(record["kinds"], "the policy is damaged: it covers no kind of instance")
-    memory = None
-    if stored := record.get("memory"):
-        arrays = [weights.pop(f"memory/{name}") for name in ("solutions", "pseudocosts")]
-        use = Use(bool(stored["starts"]), float(stored["share"]), bool(stored["pseudocosts"]))
-        memory = Memory(tuple(map(str, stored["names"])), arrays[0], arrays[1], use)
-    require(all(np.isfinite(array).all() for array in weights.values()), "the policy's weights are not finite")
-    networks: dict[str, Any] = {}
-    for name, key, shape in (
-        ("network", "architecture", Architecture),
-        ("formulation", "formulation", GraphArchitecture),
-    ):
-        if record.get(key) is not None:
-            require(weights, "the policy is damaged: its network has no weights")
-            networks[name] = Network(from_record(shape, record[key], parts), unflatten(weights))
-    kinds = tuple(_as_kind(kind, backend) for kind in record["kinds"])
-    return Policy(kinds, training=dict(record["training"]), solver=backend, memory=memory, **networks)
+    parts = []
+    for name, stored in record["parts"].items():
+        arrays = {key.removeprefix(f"{name}/"): one for key, one in tensors.items() if key.startswith(f"{name}/")}
+        weights = [array for key, array in arrays.items() if key.startswith("params/")]
+        require(all(np.isfinite(array).all() for array in weights), "the policy's weights are not finite")
+        parts.append(part_type(name, library).from_record(stored, arrays, library))
+        parts[-1].check_stored(backend)
+    kinds = [records.decode(Kind, kind, {}, []) for kind in record["kinds"]]
+    require(kinds and all(map(_is_sound, kinds)), "the policy is damaged: it does not say which instances it is for")
+    return Policy(parts, solver=backend, kinds=kinds, training=dict(record["training"]))
 
 
-def _as_kind(record: dict[str, Any], backend: Backend) -> Kind:
-    for name, value in record["settings"].items():
-        require(may_set(backend, name, value), f"a policy may not set {name} to {value}")
-    envelope = None
-    if record["envelope"] is not None:
-        sides = [record["envelope"]["low"], record["envelope"]["high"]]
-        envelope = Envelope(*np.array(sides, dtype=float).reshape(2, len(SLACK)).tolist())
-    seconds = [None if record[name] is None else float(record[name]) for name in ("patience", "deadline")]
-    expiry = {name: float(after) for name, after in record.get("expiry", {}).items()}
-    return Kind(dict(record["settings"]), envelope, seconds[0], seconds[1], expiry)
+def _is_sound(kind: Kind) -> bool:
+    sides = np.array([kind.envelope.low, kind.envelope.high], float) if kind.envelope else np.zeros((2, len(SLACK)))
+    return sides.shape == (2, len(SLACK)) and all(one is None or one >= 0 for one in (kind.patience, kind.deadline))

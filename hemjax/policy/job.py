@@ -1,22 +1,15 @@
-"""What a worker is asked, and what it answers."""
+"""One solve as it is asked for, and what comes back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 from hemjax.data.errors import require
 from hemjax.data.result import Result
-from hemjax.parts.cuts.rounds import CutRound
-from hemjax.parts.memory.part import Lesson
+from hemjax.policy.part import ScipPart
 from hemjax.policy.policy import STOCK, Policy
-from hemjax.solvers.scip.profile import Profile
-from hemjax.solvers.solver import NAMES, Backend
-
-if TYPE_CHECKING:
-    from hemjax.parts.cuts.inference import Decision
-
-Solver = Literal["scip", "highs", "clp", "gurobi"]
+from hemjax.solvers.knobs import Profile
+from hemjax.solvers.solver import NAMES, Backend, SolverOption
 
 
 @dataclass(frozen=True)
@@ -25,16 +18,15 @@ class Job:
     policy: Policy = STOCK
     seed: int = 0  # the solver's
     time_limit: float | None = None
-    solver: Solver | None = None
+    solver: SolverOption | None = None
     relax: bool = False
     safety_net: bool = True
-    noise: tuple[int, int] | None = None  # seeds for sampling the network's two levels; None is greedy
-    replay: "Decision | None" = None  # drawn by the learner, for the first round if its candidates are the same
-    root_only: bool = False
+    noise: tuple[int, int] | None = None  # seeds for sampling the parts' choices; None is greedy
+    probes: tuple[ScipPart, ...] = ()  # parts that only watch the solve, and report on it
+    root_only: bool = False  # stop once the root's cuts are in
     node_limit: int = -1
-    observe: Callable[[CutRound], Any] | None = None  # keep what this makes of each round, and leave the choice to SCIP
     profile: bool = False
-    lesson: bool = False
+    careful: bool = False  # under the solver's slow and safe parameters
     interactive: bool = False  # keep the whole solution, and let Ctrl-C end the solve
 
     def left_to_stock(self, spent: Result) -> "Job":
@@ -45,15 +37,13 @@ class Job:
 @dataclass(frozen=True)
 class Rollout:
     result: Result
-    decisions: "list[Decision]" = field(default_factory=list)  # a uniform sample, if there were many
-    rounds: int = 0  # how many there were
-    observed: list[Any] = field(default_factory=list)
+    reports: dict[str, Any] = field(default_factory=dict)  # by part, what its handle reported
+    notes: list[str] = field(default_factory=list)  # for the user
     profile: Profile | None = None
-    scip_seconds: float = 0.0  # CPU time inside the solver, SCIP's reading included
-    lesson: Lesson | None = None
+    solver_seconds: float = 0.0  # CPU time inside the solver, its reading included
 
 
-def choose_backend(solver: Solver | None, policy: Policy, is_lp: bool) -> Backend:
+def choose_backend(solver: SolverOption | None, policy: Policy, is_lp: bool) -> Backend:
     """The solver named, else the policy's, else SCIP or for an LP HiGHS. For an LP, `scip` means its SoPlex."""
     own = policy.backend
     if solver is not None and own is not None:

@@ -1,43 +1,56 @@
-"""Running a network for one decision, on the CPU, with its compilation set apart."""
+"""Running a network for one decision, on the CPU, with JAX's import and its compilation set apart."""
 
+import os
+import sys
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import jax
-
-from hemjax.models.hem import Params
-from hemjax.policy.policy import Network
+from hemjax.policy.clock import Clock
 
 _COMPILED: dict[Hashable, Callable[..., Any]] = {}
-_WEIGHTS: WeakKeyDictionary[Network, Params] = WeakKeyDictionary()
+_WEIGHTS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+_forked_from_jax = False
 
 
-def on_host(network: Network) -> Params:
-    """One decision is a chain of small steps, which an accelerator only slows down."""
-    if network not in _WEIGHTS:
-        _WEIGHTS[network] = jax.device_put(network.params, _host())
-    return _WEIGHTS[network]
+class ForkedError(RuntimeError):
+    """JAX's threads do not survive a fork, and it would wait for them for ever."""
 
 
-def call_on_host(
-    function: Callable[..., Any],
-    architecture: Hashable,
-    arguments: tuple,
-    compiling: Callable[[], AbstractContextManager],
-) -> Any:
+def weights_on_host(part: Any, clock: Clock) -> Any:
+    """The part's `params` on the CPU: one decision is a chain of small steps, which an accelerator only slows down.
+
+    Call this before importing any module that needs JAX.
+    """
+    if _forked_from_jax:
+        raise ForkedError("JAX cannot run in a process forked from one that has used it; start the process by spawn")
+    if part not in _WEIGHTS:
+        with clock.compiling():
+            import jax
+
+            _WEIGHTS[part] = jax.device_put(part.params, jax.devices("cpu")[0])
+    return _WEIGHTS[part]
+
+
+def call_on_host(function: Callable[..., Any], architecture: Hashable, arguments: tuple, clock: Clock) -> Any:
     """`function(architecture, *arguments)`, where the first argument is the weights. Each new shape compiles once."""
-    shapes = tuple(None if one is None else tuple(leaf.shape for leaf in jax.tree.leaves(one)) for one in arguments[1:])
-    signature = function, architecture, shapes
+    import jax
+
+    leaves, structure = jax.tree.flatten(arguments)
+    signature = function, architecture, structure, tuple(leaf.shape for leaf in leaves)
     if signature not in _COMPILED:
-        with compiling():
+        with clock.compiling():
             _COMPILED[signature] = jax.jit(partial(function, architecture)).lower(*arguments).compile()
             jax.block_until_ready(_COMPILED[signature](*arguments))  # The first call loads the kernels.
     return _COMPILED[signature](*arguments)
 
 
-@cache
-def _host() -> jax.Device:
-    return jax.devices("cpu")[0]
+def _note_fork() -> None:
+    global _forked_from_jax
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    _forked_from_jax = bridge is not None and bool(getattr(bridge, "_backends", True))  # Importing alone is harmless.
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)

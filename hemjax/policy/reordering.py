@@ -1,21 +1,25 @@
 """Writing a model file again, in a policy's order."""
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from hemjax.data.errors import require
 from hemjax.data.layout import Layout, arrange, completed
 from hemjax.data.problem import Problem
-from hemjax.data.storage import require_target, write_json
-from hemjax.policy.array_rollout import layout_of
+from hemjax.data.storage import replacing, require_target, write_json
+from hemjax.policy.array_rollout import plan_for
+from hemjax.policy.clock import Clock
 from hemjax.policy.file import PolicySource, load
-from hemjax.solvers.files.model_file import problem_of
-from hemjax.solvers.files.reading import open_model
+from hemjax.policy.part import ArrayPart, SolveContext
+from hemjax.policy.policy import Policy
+from hemjax.solvers.files.model_file import read_file
 from hemjax.solvers.files.writing import write_mps
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,12 @@ def reorder(
     require(out.suffix.lower() == ".mps", f"{out}: the reordered model is an MPS file; name it .mps")
     for target in (out, permutation):
         require_target(target, file)
-    with open_model(file, relax=relax) as model:
-        before = problem_of(model, file, "reordering")
-    columns, rows = completed(before, layout_of(before, policy)[0])
+    before = read_file(file, relax=relax).problem("reordering")
+    arranging = Policy(part for part in policy.parts.values() if isinstance(part, ArrayPart))
+    columns, rows = completed(before, plan_for(before, arranging, SolveContext(Clock(), log.warning)).layout)
     names = [[given[index] for index in order] for given, order in zip(before.names(), (columns, rows), strict=True)]
     after = replace(arrange(before, Layout(columns, rows)), column_names=names[0], row_names=names[1])
-    with TemporaryDirectory(prefix=".", dir=out.parent) as scratch:
-        write_mps(after, Path(scratch, "model.mps"))
+    with replacing(out) as draft:
+        write_mps(after, draft)
         write_json(permutation, {"columns": columns.tolist(), "rows": rows.tolist()})
-        Path(scratch, "model.mps").replace(out)
     return Reordering(before, after, columns, rows)

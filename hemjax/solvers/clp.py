@@ -8,7 +8,8 @@ from hemjax.data.errors import require
 from hemjax.data.extras import import_extra
 from hemjax.data.problem import Problem
 from hemjax.data.solution import BASIC, FREE, LOWER, UPPER, Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
+from hemjax.solvers.knobs import MAJOR, Space, knob
 
 _OPTIMAL, _INFEASIBLE, _DUAL_INFEASIBLE = range(3)
 # Ours by CLP's number. For a row, CLP gives the state of its slack, which is the activity's mirror image.
@@ -38,7 +39,7 @@ def solve(problem: Problem, request: Request) -> Solution:
     clp.logLevel = 0
     clp.loadProblem(matrix, *map(np.ascontiguousarray, (problem.lower, problem.upper, problem.minimised_cost, *sides)))
 
-    algorithm = str(request.settings.get("algorithm", "automatic"))
+    algorithm = str(request.parameters.get("algorithm", "automatic"))
     require(algorithm in _ALGORITHMS, f"CLP has no algorithm {algorithm}")
     started = time.process_time()
     if request.start is not None and rows:
@@ -61,3 +62,14 @@ def solve(problem: Problem, request: Request) -> Solution:
         duals=np.array(clp.dualConstraintSolution)[:rows] * (-1 if problem.maximize else 1),
         basis=Basis(_STATES[0][column_states], _STATES[1][row_states[:rows]]),
     )
+
+
+SOLVER = Solver(
+    solve,
+    "cylp",
+    lp_space=Space(
+        knob("algorithm", MAJOR, *list(_ALGORITHMS)[1:]),
+        {algorithm: {"algorithm": algorithm} for algorithm in list(_ALGORITHMS)[1:]},
+    ),
+    careful={"algorithm": "primal without presolve"},
+)

@@ -13,7 +13,8 @@ from hemjax.data.extras import import_extra
 from hemjax.data.problem import Problem
 from hemjax.data.result import Status
 from hemjax.data.solution import BASIC, FREE, LOWER, UPPER, Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
+from hemjax.solvers.knobs import MAJOR, MEDIUM, Space, knob
 
 _STATUSES: dict[int, Status] = {2: "optimal", 3: "infeasible", 9: "time_limit"}
 _UNDECIDED = (4, 5)  # Gurobi's "unbounded" does not say that a solution exists.
@@ -51,7 +52,7 @@ def _solve(model: Any, problem: Problem, request: Request) -> Solution:
         "Seed": request.seed % 2_000_000_000,
         "MIPGap": 0,
         **limit,
-        **request.settings,
+        **request.parameters,
     }.items():
         model.setParam(name, value)
     model.update()
@@ -77,3 +78,17 @@ def _solve(model: Any, problem: Problem, request: Request) -> Solution:
     row_states[origins[tight]] = np.where(senses[tight] == "<", UPPER, LOWER)
     duals = np.bincount(origins, rows.Pi, len(lower))
     return replace(solution, values=columns.X, duals=duals, basis=Basis(_STATES[-columns.VBasis], row_states))
+
+
+_KNOBS = {
+    **knob("Presolve", MAJOR, 0, 1),
+    **knob("Method", MAJOR, 0, 1, 2),
+    **knob("SimplexPricing", MEDIUM, 0, 1, 2, 3),
+    **knob("ScaleFlag", MEDIUM, 0),
+}
+SOLVER = Solver(
+    solve,
+    "gurobipy",
+    lp_space=Space(_KNOBS, {"no presolve": {"Presolve": "0"}, "primal": {"Method": "0"}, "barrier": {"Method": "2"}}),
+    careful={"NumericFocus": 3, "FeasibilityTol": 1e-9, "OptimalityTol": 1e-9, "IntFeasTol": 1e-9},
+)

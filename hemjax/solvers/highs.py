@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import highspy
@@ -11,7 +13,8 @@ from hemjax.data.errors import require
 from hemjax.data.problem import Problem
 from hemjax.data.result import Status
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
+from hemjax.solvers.knobs import MAJOR, MEDIUM, Candidate, Space, knob
 
 _Code = highspy.HighsModelStatus
 _STATUSES: dict[object, Status] = {
@@ -52,15 +55,16 @@ def solve(problem: Problem, request: Request) -> Solution:
     highs = load_highs(problem)
     limit = math.inf if request.time_limit is None else float(request.time_limit)
     # HiGHS would call a gap of 1e-4 optimal, where SCIP asks for 0.
-    options = {"threads": 1, "random_seed": request.seed, "mip_rel_gap": 0.0, "time_limit": limit, **request.settings}
+    options = {"threads": 1, "random_seed": request.seed, "mip_rel_gap": 0.0, "time_limit": limit, **request.parameters}
     for name, value in options.items():
         accepted = highs.setOptionValue(name, value) != highspy.HighsStatus.kError
         require(accepted, f"this HiGHS does not accept the policy's setting {name} = {value}")
-    started = time.process_time()
-    if request.start is not None:
-        highs.setBasis(_as_highs_basis(request.start))
-    highs.run()
-    seconds, code, info = time.process_time() - started, highs.getModelStatus(), highs.getInfo()
+    with _own_threads():
+        started = time.process_time()
+        if request.start is not None:
+            highs.setBasis(_as_highs_basis(request.start))
+        highs.run()
+        seconds, code, info = time.process_time() - started, highs.getModelStatus(), highs.getInfo()
     if code == _Code.kUnboundedOrInfeasible:
         raise InfeasibleOrUnbounded(seconds)
     if code not in _STATUSES:
@@ -78,6 +82,16 @@ def solve(problem: Problem, request: Request) -> Solution:
     return replace(solution, duals=np.array(found.row_dual), basis=_basis(highs) if request.basis else None)
 
 
+@contextmanager
+def _own_threads() -> Iterator[None]:
+    """HiGHS keeps its first run's thread pool, and fails a run that asks for another size, ours or the user's."""
+    highspy.Highs.resetGlobalScheduler(True)
+    try:
+        yield
+    finally:
+        highspy.Highs.resetGlobalScheduler(True)
+
+
 def _as_highs_basis(start: Basis) -> highspy.HighsBasis:
     """HiGHS repairs a basis that is marked as alien, should it be singular or of the wrong size."""
     basis = highspy.HighsBasis()
@@ -89,3 +103,40 @@ def _as_highs_basis(start: Basis) -> highspy.HighsBasis:
 def _basis(highs: highspy.Highs) -> Basis:
     basis = highs.getBasis()
     return Basis(*(np.fromiter(map(int, states), np.int8) for states in (basis.col_status, basis.row_status)))
+
+
+def _is_simplex(candidate: Candidate) -> bool:
+    return "solver" not in candidate
+
+
+def _is_primal(candidate: Candidate) -> bool:
+    return _is_simplex(candidate) and "simplex_strategy" in candidate
+
+
+def _is_dual(candidate: Candidate) -> bool:
+    return _is_simplex(candidate) and not _is_primal(candidate)
+
+
+_KNOBS = {
+    **knob("presolve", MAJOR, "off"),
+    **knob("solver", MAJOR, "ipx"),  # Crossover stays on, so the answer is a vertex with its basis.
+    **knob("simplex_strategy", MAJOR, 4, when=_is_simplex),  # primal
+    **knob("simplex_dual_edge_weight_strategy", MAJOR, 0, 1, when=_is_dual),  # Dantzig, Devex
+    **knob("simplex_scale_strategy", MAJOR, 0, 4, when=_is_simplex),
+    **knob("dual_simplex_cost_perturbation_multiplier", MEDIUM, 0.0, 10.0, when=_is_dual),
+    **knob("simplex_price_strategy", MEDIUM, 1, when=_is_simplex),
+    # With steepest edge, HiGHS prints whatever its log level.
+    **knob("simplex_primal_edge_weight_strategy", MEDIUM, 0, when=_is_primal),
+    **knob("simplex_dualize_strategy", MEDIUM, 1, when=_is_simplex),
+    **knob("ipx_dualize_strategy", MEDIUM, 0, 1, when=lambda candidate: not _is_simplex(candidate)),
+}
+_STARTS = {
+    "no presolve": {"presolve": "off"},
+    "interior point": {"solver": "ipx"},
+    "primal": {"simplex_strategy": "4"},
+    "primal without presolve": {"simplex_strategy": "4", "presolve": "off"},
+}
+_TOLERANCES = ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "mip_feasibility_tolerance")
+SOLVER = Solver(
+    solve, "highspy", lp_space=Space(_KNOBS, _STARTS), careful={"presolve": "off", **dict.fromkeys(_TOLERANCES, 1e-9)}
+)

@@ -1,18 +1,21 @@
-"""One solve of a problem given as arrays. Each back end is a module with a function `solve(problem, request)`."""
+"""What every solver offers. Each is a module with a `SOLVER`, which is imported when it is first needed."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.scip.parameters import Settings
-from hemjax.solvers.scip.solve import scip_version
+from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
 
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 Backend = Literal["scip", "soplex", "highs", "clp", "gurobi"]
+SolverOption = Literal["scip", "highs", "clp", "gurobi"]
+"""What a user may ask for. For an LP, `scip` means its SoPlex."""
+Measure = Literal["time", "integral", "iterations"]
 NAMES: dict[Backend, str] = {"scip": "SCIP", "soplex": "SoPlex", "highs": "HiGHS", "clp": "CLP", "gurobi": "Gurobi"}
 
 
@@ -26,29 +29,44 @@ class InfeasibleOrUnbounded(NoVerdict):
 
 @dataclass(frozen=True)
 class Request:
-    settings: Settings = field(default_factory=dict)
+    parameters: Parameters = field(default_factory=dict)
     seed: int = 0
     time_limit: float | None = None
     start: Basis | None = None
     basis: bool = False  # return the optimal basis, which takes a while to copy out
 
 
-def solve_problem(backend: Backend, problem: "Problem", request: Request) -> Solution:
-    solve = import_module("hemjax.solvers." + backend + ".solver" * (backend == "scip")).solve
-    try:
-        return solve(problem, request)
-    except InfeasibleOrUnbounded as undecided:  # With no objective, a model cannot be unbounded.
-        found = solve(replace(problem, cost=0 * problem.cost), replace(request, start=None))
-        seconds = found.seconds + undecided.args[0]
-        return Solution("unbounded" if found.status == "optimal" else found.status, seconds, found.iterations)
+@dataclass(frozen=True)
+class Solver:
+    run: Callable[["Problem", Request], Solution]
+    package: str  # the Python package that it comes in
+    lp_space: Space
+    careful: Parameters  # slow and safe, for a second try where the stock solver's answer fails its check
+    milp_space: Space = field(default_factory=Space)
+    measures: tuple[Measure, ...] = ("time", "iterations")
+    is_allowed: Callable[[str], bool] = lambda name: False  # in a policy file, besides the options of its knobs
+
+    def solve(self, problem: "Problem", request: Request) -> Solution:
+        try:
+            return self.run(problem, request)
+        except InfeasibleOrUnbounded as undecided:  # With no objective, a model cannot be unbounded.
+            found = self.run(replace(problem, cost=0 * problem.cost), replace(request, start=None))
+            seconds = found.seconds + undecided.args[0]
+            return Solution("unbounded" if found.status == "optimal" else found.status, seconds, found.iterations)
+
+    def may_store(self, name: str, value: Value) -> bool:
+        """Whether a policy file may set this: effort and strategy, never a tolerance, a limit or a file's name."""
+        if name.startswith(OWN_PREFIX) or self.is_allowed(name):
+            return True
+        return any({name: value} in knob.options.values() for knob in self.lp_space.knobs.values())
+
+    def version(self) -> str:
+        from importlib import metadata
+
+        with suppress(metadata.PackageNotFoundError):
+            return f"{self.package} {metadata.version(self.package)}"
+        return "unknown"
 
 
-def solver_version(backend: Backend) -> str:
-    """SoPlex goes by its SCIP's version, and the others by their Python package's."""
-    if backend in ("scip", "soplex"):
-        return scip_version()
-    from importlib import metadata
-
-    with suppress(metadata.PackageNotFoundError):
-        return metadata.version({"highs": "highspy", "clp": "cylp", "gurobi": "gurobipy"}[backend])
-    return "unknown"
+def solver_of(backend: Backend) -> Solver:
+    return import_module(f"hemjax.solvers.{'scip.solver' if backend == 'scip' else backend}").SOLVER

@@ -8,13 +8,14 @@ from pyscipopt import LP, SCIP_LPPARAM
 
 from hemjax.data.problem import Problem
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.solver import NoVerdict, Request
+from hemjax.solvers.solver import NoVerdict, Request, Solver
+from hemjax.solvers.knobs import MAJOR, MEDIUM, Space, knob
 
 
 def solve(problem: Problem, request: Request) -> Solution:
-    lp, settings = _load(problem), dict(request.settings)
-    dual = settings.pop("algorithm", "dual") == "dual"
-    for name, value in {"randomseed": request.seed, **settings}.items():
+    lp, parameters = _load(problem), dict(request.parameters)
+    dual = parameters.pop("algorithm", "dual") == "dual"
+    for name, value in {"randomseed": request.seed, **parameters}.items():
         lp.setIntParam(getattr(SCIP_LPPARAM, name.upper()), value)
     if request.time_limit is not None:
         lp.setRealParam(SCIP_LPPARAM.LPTILIM, max(request.time_limit, 1e-6))
@@ -56,3 +57,17 @@ def _load(problem: Problem) -> LP:
     entries, starts = list(zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)), matrix.indptr.tolist()
     lp.addCols([entries[start:end] for start, end in pairwise(starts)], problem.minimised_cost.tolist(), lower, upper)
     return lp
+
+
+_KNOBS = {
+    **knob("algorithm", MAJOR, "primal"),
+    **knob("presolving", MAJOR, 0),
+    **knob("pricing", MEDIUM, 3, 5, 6),  # partial, quick steepest edge, Devex
+    **knob("scaling", MEDIUM, 0, 2),
+}
+SOLVER = Solver(
+    solve,
+    "pyscipopt",
+    lp_space=Space(_KNOBS, {"no presolve": {"presolving": "0"}, "primal": {"algorithm": "primal"}}),
+    careful={"presolving": 0, "scaling": 2},
+)

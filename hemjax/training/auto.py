@@ -1,130 +1,171 @@
-"""`--method auto` for SCIP: settings, a choice among them, a memory and cuts, each kept only if it passes the gate."""
+"""`--method auto`: each learner has a turn on top of the policy so far, and the gate keeps the parts that pay.
 
-from dataclasses import asdict, replace
+Time is handed out as it goes. Stock's validation runs get a fixed share. Then, before each turn, the time that the gate
+will need for the policy so far is set aside, and the learner gets its share of the rest. The learners' last pass gets
+all that is left, so time that one turn does not use is never lost.
+"""
 
-from hemjax.data.likeness import find_kinds
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hemjax.data.likeness import envelope_of
 from hemjax.execution.budget import Budget
-from hemjax.execution.instances import interleaved
+from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
-from hemjax.measuring.comparison import Arm
-from hemjax.measuring.gate import Gate
-from hemjax.parts.memory.learner import final_memory, open_notebook, with_memory
-from hemjax.parts.settings.assembly import policy_by_kind, shared_policy
-from hemjax.parts.settings.opening import Opening, open_search, with_best_start
-from hemjax.parts.settings.search import Tuned, Tuner
-from hemjax.policy.policy import Network, Policy
-from hemjax.solvers.scip.knobs import separates
-from hemjax.training.long_runs import confirm_long_runs, long_run_seconds
-from hemjax.training.verdict import conclude
+from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate, Verdict
+from hemjax.measuring.race import race
+from hemjax.measuring.trials import Trials
+from hemjax.policy.file import load, save
+from hemjax.policy.part import ArrayPart, ScipPart
+from hemjax.policy.policy import Policy
+from hemjax.policy.safety_net import Kind
+from hemjax.training.long_runs import LONG_RUN, confirm_long_runs, long_run_seconds
 
-MOST_KINDS, SMALLEST_KIND = 4, 3
-# Shares of the time that is left when each stage begins.
-_BASELINE, _PILOT, _DIAGNOSIS, _FIRST_EXPLORATION, _CUTS, _FINAL = 0.12, 0.15, 0.07, 0.55, 0.25, 0.3
-# Runs that time out are too few to explore with, so the earlier stages get more.
-_MEMORY, _PORTFOLIO = {"time": 0.15, "integral": 0.3}, {"time": 0.2, "integral": 0.85}
-_LEAST_CUTS_SECONDS = 20  # Compiling alone takes half of this.
+_STOCK_SHARE = 0.12  # of the whole run
+_RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.3  # of a turn, and of the time left after it
+_MOST_FOR_GATE = 0.45  # of the whole run
+_MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
+_SHORTEST_DEADLINE = 0.5
 
 
-def train_auto(run: Run) -> Policy:
-    gate = Gate(run, run.budget.share(_BASELINE))
-    openings = _open_searches(run, run.budget.share(_PILOT))
-    measure = "integral" if any(opening.trials.measure == "integral" for opening in openings) else "time"
-    notes = []
-    if len(openings) == 1:
-        openings[0], note = with_memory(run, openings[0], _before_gate(run, gate, openings).share(_MEMORY[measure]))
-        notes.append(note)
-    parts = _before_gate(run, gate, openings).share(_PORTFOLIO[measure]).split(len(openings))
-    openings = [with_best_start(run, opening, part) for opening, part in zip(openings, parts, strict=True)]
-    search = _before_gate(run, gate, openings)
-    parts = search.share(_DIAGNOSIS).split(len(openings))
-    tuners = [Tuner(run, opening, part) for opening, part in zip(openings, parts, strict=True)]
+def train_auto(run: Run, holder: Policy | None) -> Policy:
+    """`holder` is the policy of an earlier, finished sitting. It stays unless the new one beats it."""
+    gate = _open_gate(run)
+    times = gate.stock_times()
+    measure = gate.compare([], Budget.of(0)).measure() if len(times) > 1 else "time"
+    typical = float(np.median(times))
+    run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, max(typical, 1e-4), run.draws)
+    holder = None if holder is None or holder.is_stock else holder
 
-    for tuner, part in zip(tuners, search.share(_FIRST_EXPLORATION).split(len(tuners)), strict=True):
-        tuner.explore(part, share_of_runs=0.7 / len(tuners))
-    network, note = _cuts_level(run, tuners, search.share(_CUTS))
-    return _conclude(run, gate, _final_arms(run, tuners, network, search), tuners, [*notes, note])
+    def learning_time(policy: Policy) -> Budget:
+        return run.budget.minus(_gate_seconds(run, gate, policy, typical, holder is not None))
 
-
-def _open_searches(run: Run, budget: Budget) -> list[Opening]:
-    training = run.split.training
-    groups = find_kinds([one.traits for one in training], most=MOST_KINDS, smallest=SMALLEST_KIND)
-    if len(groups) == 1:
-        open_notebook(run)
-        return [open_search(run, "the family", training, budget)]
-    return [
-        open_search(run, f"kind {number}", [training[index] for index in sorted(group)], part)
-        for number, (group, part) in enumerate(zip(groups, budget.split(len(groups)), strict=True), 1)
-    ]
+    learners = {part.name: part.learner()(run) for part in run.config.part_types() if _fits(run, part)}
+    policy = Policy(solver=run.runner.backend, kinds=_kinds(run, times))
+    for name, learner in learners.items():
+        budget = learning_time(policy).share(learner.share)
+        policy = _step(run, f"{name} turn", lambda: _turn(run, learner, policy, budget))  # noqa: B023
+        earlier = list(learners)[: list(learners).index(name)]
+        for other in earlier if name in policy.parts and name != list(learners)[-1] else ():
+            budget = learning_time(policy).share(_ADAPTING_SHARE)
+            policy = _step(run, f"{other} with {name}", lambda: learners[other].adapt(policy, budget))  # noqa: B023
+    for name, learner in learners.items():
+        policy = _step(run, f"{name} finish", lambda: learner.finish(policy, learning_time(policy)))  # noqa: B023
+    run.runner.observers.clear()
+    policy = _conclude(run, gate, policy, holder)
+    for file in run.folder.glob("candidate-*.safetensors"):
+        file.unlink()
+    return policy
 
 
-def _final_arms(run: Run, tuners: list[Tuner], network: Network | None, budget: Budget) -> list[Arm]:
-    """Each adds a part to the one before it."""
-    plain = policy_by_kind(run, tuners, _finish(run, tuners, "settings", budget.share(0.5) if network else budget))
-    arms = [Arm("settings", plain)]
-    if len(tuners) > 1:
-        arms = [Arm("settings", shared_policy(run, tuners, plain)), Arm("choice by kind", plain)]
-    refined = network and policy_by_kind(run, tuners, _finish(run, tuners, "cuts", budget, network))
-    if memory := final_memory(run, tuners[0].trials):
-        arms.append(Arm("memory", replace(plain, memory=memory)))
-    if refined:
-        arms.append(Arm("cuts", replace(refined, network=network, memory=memory)))
-    return arms
+def _fits(run: Run, part: type) -> bool:
+    """Unless the user names them, SCIP gets the parts that act inside it, and other solvers those that act on arrays."""
+    return run.config.parts is not None or issubclass(part, ScipPart if run.runner.backend == "scip" else ArrayPart)
 
 
-def _before_gate(run: Run, gate: Gate, openings: list[Opening]) -> Budget:
-    trials, left = [opening.trials for opening in openings], run.budget.left
-    arms = 3 if len(trials) > 1 else 2 if trials[0].memory else 1
-    if any(one.measure == "integral" for one in trials):
-        needed = 1.05 * arms * gate.stock_seconds + long_run_seconds(run)
-        return run.budget.minus(min(needed, 0.45 * 60 * run.config.minutes))
-    runs = gate.stock.values("stock").size / run.runner.pool.workers
-    expected = min(runs * (2.5 * max(one.typical for one in trials) + 0.05), 1.2 * gate.stock_seconds)
-    return run.budget.minus(min(arms * expected + 0.03 * left, 0.4 * left))
+def _open_gate(run: Run) -> Gate:
+    gate = Gate(run.runner, run.split.validation, run.time_limit, run.folder / "validation.jsonl", f"{run.config.minutes:g}")
+
+    def plan() -> dict:
+        planned = gate.planned(_STOCK_SHARE * 60 * run.config.minutes, run.budget.share(_STOCK_SHARE))
+        sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
+        run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
+        return {"instances": [one.digest for one in planned.instances], "seeds": planned.seeds, "limit": planned.time_limit}
+
+    stored = run.stage("validation plan", plan, each_budget=True)
+    instances = [one for one in gate.instances if one.digest in stored["instances"]] or gate.instances
+    return replace(gate, instances=instances, seeds=stored["seeds"], time_limit=stored["limit"])
 
 
-def _cuts_level(run: Run, tuners: list[Tuner], budget: Budget) -> tuple[Network | None, str]:
-    """A network that looks worth refining the settings for, or why there is none."""
-    decided = run.recall("cuts level")
-    if decided is None and not any(separates(tuner.leader) for tuner in tuners):
-        decided = {"note": "The best settings separate no cuts, so there are none to select."}
-    if decided is None and budget.left < _LEAST_CUTS_SECONDS:
-        decided = {"note": "The run was too short to train a cut selector."}
-    if decided is not None and not decided.get("promising"):
-        return None, decided["note"]
-    from hemjax.parts.cuts.learner import race_cuts_level, train_cuts_level  # Only now is JAX needed.
-
-    base = policy_by_kind(run, tuners, [Tuned(tuner.leader, []) for tuner in tuners])
-    separating = [tuner.trials for tuner in tuners if separates(tuner.leader)] or [tuners[0].trials]
-    trials = max(separating, key=lambda trials: trials.typical).but(
-        instances=interleaved([one.instances for one in separating])
-    )
-    network = train_cuts_level(run, base, trials, Budget.of(0) if decided else budget)
-
-    def decide() -> dict:
-        promising, note = race_cuts_level(base, network, trials, budget)
-        run.report("cuts", note, promising=promising)
-        return {"promising": promising, "note": note}
-
-    decided = run.stage("cuts level", decide)
-    return network if decided["promising"] else None, decided["note"]
+def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
+    """Until a learner knows better, the safety net goes by stock's times."""
+    members = [[one.traits for one in kind] for kind in run.kinds]
+    envelopes = [envelope_of(traits) for traits in members]
+    for instance in run.split.validation:  # They are the user's too, so they widen their nearest kind.
+        members[np.argmin([envelope.distance(instance.traits) for envelope in envelopes])].append(instance.traits)
+    if run.runner.backend == "scip":
+        return [Kind(envelope_of(traits)).expecting(stock_times) for traits in members]
+    deadline = max(1.5 * float(np.quantile(stock_times, 0.9)), _SHORTEST_DEADLINE)
+    return [Kind(envelope_of(traits), deadline=deadline) for traits in members]
 
 
-def _finish(run: Run, tuners: list[Tuner], part: str, budget: Budget, network: Network | None = None) -> list[Tuned]:
-    def finish(tuner: Tuner, budget: Budget) -> dict:
-        tuner.explore(budget.share(1 - _FINAL), network, share_of_runs=(1.3 if network else 1) / len(tuners))
-        return asdict(tuner.final(budget, network))
+def _gate_seconds(run: Run, gate: Gate, policy: Policy, stock_typical: float, has_holder: bool) -> float:
+    """The gate runs the policy, the policy without each part, and any holder."""
+    trials, stock, parts = run.trials, gate.stock_seconds(), max(len(policy.parts), 1)
+    needed = (parts + has_holder) * min(gate.wall_seconds(_MEAN_OVER_TYPICAL * trials.seconds_per_run), 1.1 * stock)
+    if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
+        needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
+    if trials.measure == "integral" or stock_typical < 2 * CLEAR_GAIN * trials.typical:
+        needed += stock  # A gain that may not be clear has stock run again beside it.
+    if trials.measure == "integral":
+        needed += long_run_seconds(run)
+    return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * 60 * run.config.minutes, 0.8 * run.budget.left)
 
-    return [
-        Tuned(**run.stage(f"{part} final {index} of {run.config.minutes:g} minutes", lambda: finish(tuner, share)))  # noqa: B023
-        for index, (tuner, share) in enumerate(zip(tuners, budget.split(len(tuners)), strict=True))
-    ]
+
+def _step(run: Run, name: str, work: Callable[[], Policy]) -> Policy:
+    """The policy after a step, which a resumed run reads from its file."""
+    path = run.folder / f"candidate-{run.config.minutes:g}-{name.replace(' ', '-')}.safetensors"
+
+    def take() -> dict:
+        noted = len(run.notes)
+        save(work(), path)
+        notes, run.notes[noted:] = run.notes[noted:], []
+        trials = {key: getattr(run.trials, key) for key in ("measure", "time_limit", "typical")}
+        return {"notes": notes, "trials": trials}
+
+    outcome = run.stage(name, take, each_budget=True)
+    run.notes += outcome["notes"]
+    run.trials = run.trials.but(**outcome["trials"])
+    return load(path, parts=run.config.own_code())
 
 
-def _conclude(run: Run, gate: Gate, arms: list[Arm], tuners: list[Tuner], notes: list[str]) -> Policy:
-    unsolved = any(tuner.trials.measure == "integral" for tuner in tuners)
-    verdict = gate.judge(arms, run.budget.minus(min(long_run_seconds(run), 0.5 * run.budget.left) if unsolved else 0))
-    policy = verdict.policy
-    if unsolved and not policy.is_stock:
+def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
+    part = learner.learn(base, budget.share(1 - _RACE_SHARE) if learner.needs_race else budget)
+    if part is None or not learner.needs_race:
+        return base if part is None else base.with_part(part)
+    trials = run.trials.but(instances=run.trials.instances[::-1])  # Learners see the first instances most.
+    standings = race(trials, {"without": base, "with": base.with_part(part)}, budget, heats=40)
+    joins = standings.ranking()[0] == "with"
+    lag, error = standings.lag("without", "with") if joins else standings.lag("with", "without")
+    if math.isinf(error):
+        note = f"There was no time to test the part {part.name}, so it is left out."
+    else:
+        gain, low, high = np.exp((lag if joins else -lag) + 1.96 * error * np.array([0, -1, 1]))
+        figure, outcome = f"{gain:.2f}x [{low:.2f}, {high:.2f}]", "went on to the gate" if joins else "is left out"
+        note = f"In capped runs on training instances the part {part.name} gave {figure}, and {outcome}."
+    run.report(part.name, note, joins=joins)
+    run.notes.append(note)
+    return base.with_part(part) if joins else base
+
+
+def _conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> Policy:
+    times_out = run.trials.measure == "integral"
+    if times_out:
+        patience = LONG_RUN * run.time_limit
+        candidate = candidate.but(kinds=tuple(Kind(one.envelope, patience, 8 * patience, True) for one in candidate.kinds))
+    budget = run.budget.minus(min(long_run_seconds(run), 0.5 * run.budget.left) if times_out else 0)
+    verdict = gate.judge(candidate, budget)
+    policy, notes = verdict.policy, run.notes + verdict.notes
+    if holder is not None and (policy.is_stock or not gate.beats(policy, holder, budget)):
+        kept = "More minutes found nothing that beats the policy validated earlier, so that stays."
+        return run.save(holder, **holder.training | {"notes": list(dict.fromkeys([*holder.training.get("notes", ()), kept]))})
+    validated = policy.fingerprint() if not policy.is_stock else candidate.fingerprint()
+    if times_out and not policy.is_stock:
         policy, note = confirm_long_runs(run, gate, policy)
         notes.append(note)
-    return conclude(run, verdict, policy, notes)
+    spent = run.elapsed() * run.runner.pool.workers
+    payback = math.ceil(spent / verdict.saving) if verdict.saving > 0 and verdict.measure == "time" else None
+    outcome = {"measure": verdict.measure, "parts": verdict.parts, "notes": notes, "payback": payback, "validated": validated}
+    return run.save(policy, **outcome, verdict=_sentence(verdict, candidate, run.stock_name))
+
+
+def _sentence(verdict: Verdict, candidate: Policy, stock: str) -> str:
+    if not verdict.parts and (verdict.notes or not candidate.is_stock):
+        return f"The time ran out before anything was validated, so the policy is {stock}. Give it more --minutes."
+    if verdict.gain is None:
+        return f"Nothing beat {stock}, so the policy is {stock}."
+    what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
+    return f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {verdict.policy.describe()}."

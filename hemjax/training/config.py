@@ -1,154 +1,33 @@
-"""The options of training and evaluation. The command line and the Python functions both take these."""
+"""The options of `train`: those of every run, those of every network, and each part's own."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from hemjax.data.errors import require, require_choices
+from hemjax.data.errors import require
+from hemjax.data.own_code import Library, OwnCode, library_of
+from hemjax.learning.options import DEFAULTS, REWARD_NAMES, NetworkOptions
+from hemjax.measuring.options import CodeOption, CommonOptions, require_positive
+from hemjax.policy.part import part_module, part_names, part_type
 
-MAX_WORKERS = 1024
-DEFAULT_TIME_LIMIT = 60.0  # outside training
-Method = Literal["auto", "hem", "hem-no-h", "hem-ratio", "hem-ratio-order", "hem-plus", "sbp", "reorder"]
-
-_SHARED = {"solves": 3200, "batch_instances": 4, "validate_every": 5, "width": 128, "attention": "additive"}
-_HEM = _SHARED | {
-    "reward": "time",
-    "protocol": "single-round",
-    "encoder": "lstm",
-    "ratio": None,
-    "ratios": 2,
-    "orders": 2,
-    "upper_rate": 5e-4,
-    "lower_rate": 1e-4,
-    "imitation_steps": 0,
-}
-_REORDER = {"axes": "both", "split": "blocks", "clusters": 20, "cluster_file": None, "pooling": "mean", "layers": 1}
-# Each method's options, with their defaults.
-DEFAULTS: dict[Method, dict[str, Any]] = {
-    "auto": {},
-    "hem": _HEM,
-    "hem-no-h": _HEM,
-    "hem-ratio": _HEM | {"ratio": 0.2},
-    "hem-ratio-order": _HEM | {"ratio": 0.2},
-    "hem-plus": _HEM
-    | {
-        "width": 32,
-        "attention": "dot",
-        "encoder": "set",
-        "imitation_steps": 800,
-        "upper_rate": 1e-2,
-        "lower_rate": 1e-3,
-    },
-    "sbp": _HEM | {"ratio": 0.2, "width": 32, "lower_rate": 0.02},
-    "reorder": _SHARED
-    | _REORDER
-    | {"reward": "iterations", "encoder": "lstm", "solves": 40_000, "orders": 8, "validate_every": 10}
-    | {"graph_width": 32, "upper_rate": 0.08, "lower_rate": 1e-3},
-}
+# A part with named methods has a module `options`, with their defaults in `METHODS` and a dataclass `Options`.
+_MODULES = {name: module for name in part_names() if (module := part_module(name, "options"))}
+_METHOD_CLASSES = (NetworkOptions, *(module.Options for module in _MODULES.values()))
+_METHODS = {method: (name, own) for name, module in _MODULES.items() for method, own in module.METHODS.items()}
+METHOD_OPTIONS = tuple(option.name for options in _METHOD_CLASSES for option in fields(options))
+# The options that take code of your own, each with its built-in choices.
+_CODE_OPTIONS = {"reward": REWARD_NAMES, "encoder": ("lstm", "set"), "decoder": ("pointer", "scores"), "loss": (), "optimizer": ()}
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodConfig:
-    """An option that is left out takes the method's default."""
-
-    method: Method = "auto"
-    """auto keeps whatever is fastest on validation instances. The others are trained and saved as asked."""
-    reward: Literal["time", "integral", "bound", "iterations"] | None = None
-    """Less time, primal-dual integral or iterations, or more gain in the root's bound. (time; reorder: iterations)"""
-    solves: int | None = None
-    """Stop after this many sampled solves. (3200; reorder: 40000)"""
-    batch_instances: int | None = None
-    """Instances per gradient step. (4)"""
-    orders: int | None = None
-    """Orders drawn per instance, or per ratio. (2; reorder: 8)"""
-    upper_rate: float | None = None
-    """Adam's learning rate for the ratio head, or for the weights of scores. (5e-4; reorder: 0.08)"""
-    lower_rate: float | None = None
-    """Adam's learning rate for the other networks. (1e-4; reorder: 1e-3)"""
-    validate_every: int | None = None
-    """Gradient steps between validations. (5; reorder: 10)"""
-    width: int | None = None
-    """Size of the pointer network's hidden states. (128)"""
-    attention: Literal["additive", "dot"] | None = None
-    """The papers' additive attention, or the cheaper dot product. (additive)"""
-    encoder: Literal["lstm", "set"] | None = None
-    """The papers' LSTM, or a cheaper encoder that ignores the items' order. (lstm)"""
-    protocol: Literal["single-round", "every-round"] | None = None
-    """Cuts: the paper's one root round, or every round of stock SCIP. (single-round)"""
-    ratio: float | None = None
-    """Cuts: take this share of them, in place of learning how many."""
-    ratios: int | None = None
-    """Cuts: ratios drawn per instance. (2)"""
-    imitation_steps: int | None = None
-    """Cuts: steps of imitating the look-ahead teacher, before any reward. (0; hem-plus: 800)"""
-    axes: Literal["columns", "rows", "both"] | None = None
-    """reorder: what to reorder. (both)"""
-    split: Literal["blocks", "names", "file", "structure", "hypergraph", "single"] | None = None
-    """reorder: how to form clusters. `single` gives each column and row a score of its own. (blocks)"""
-    clusters: int | None = None
-    """reorder: the most clusters on each side. (20)"""
-    cluster_file: Path | None = None
-    """reorder: a CSV file of names or patterns, each with its cluster."""
-    pooling: Literal["mean", "max", "min"] | None = None
-    """reorder: how a cluster's embeddings become one. (mean)"""
-    graph_width: int | None = None
-    """reorder: size of the GCNN's embeddings. (32)"""
-    layers: int | None = None
-    """reorder: the GCNN's layers. (1)"""
-
-    def __post_init__(self) -> None:
-        require_choices(self)
-        defaults = DEFAULTS[self.method] | ({"split": "file"} if self.cluster_file and self.method == "reorder" else {})
-        for name in METHOD_OPTIONS:
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, defaults.get(name))
-            owner = "reorder" if name not in _HEM else "hem"
-            chosen = getattr(self, name) is not None
-            require(name in defaults or not chosen, f"{name} is an option of method {owner}, not {self.method}")
-        if self.cluster_file is not None:
-            object.__setattr__(self, "cluster_file", Path(self.cluster_file))
-        for name in ("solves", "batch_instances", "ratios", "orders", "upper_rate", "lower_rate", "validate_every"):
-            _require_positive(self, name)
-        require((self.imitation_steps or 0) >= 0, "imitation_steps must be 0 or more")
-        unfit = "bound" if self.method == "reorder" else "iterations"
-        require(self.reward != unfit, f"method {self.method} cannot learn from the reward {unfit}")
-        require(self.method != "hem-no-h" or self.ratio is None, "method hem-no-h has no ratio")
-        if self.method != "auto":
-            require((self.ratios or 1) * (self.orders or 1) > 1, "an instance needs two samples, to give a baseline")
-            learns_ratio = self.method in ("hem", "hem-plus") and self.ratio is None
-            require(self.ratios != 1 or not learns_ratio, "ratios must be 2 or more, to give a baseline")
-
-
-Settled = Any
-"""A `MethodConfig` as its method sees it: each of that method's options has a value."""
-METHOD_OPTIONS = tuple(option.name for option in fields(MethodConfig) if option.name != "method")
-
-
-@dataclass(frozen=True, kw_only=True)
-class CommonConfig:
-    time_limit: float | None = None
-    """Seconds per solve. Default: a thirtieth of the run in training; 60, or training's if longer, in evaluation."""
-    solver: Literal["scip", "highs", "clp", "gurobi"] | None = None
-    """Default: the policy's, else SCIP for MILPs and HiGHS for LPs."""
-    relax: bool = False
-    """Drop integrality."""
-    workers: int | None = None
-    """Solver processes. Default: the cores available, or the cluster's threads."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler, whose workers then run the solves."""
-
-    def __post_init__(self) -> None:
-        require_choices(self)
-        _require_positive(self, "time_limit")
-        require(self.workers is None or 1 <= self.workers <= MAX_WORKERS, f"workers must be from 1 to {MAX_WORKERS}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunConfig(CommonConfig):
+class RunOptions(CodeOption, CommonOptions):
     minutes: float = 15.0
     """The most wall time for the whole run, validation included."""
+    method: str = "auto"
+    """auto keeps what is fastest. hem, hem-no-h, hem-ratio, hem-ratio-order, hem-plus, sbp, reorder, or a part of
+    your own is trained alone and saved as asked."""
+    parts: tuple[str, ...] | None = None
+    """What auto may learn: settings, memory, branching, cuts, start, order, or your own. Default: all that fit."""
     seed: int = 0
     """Seed of the split, the search and the weights."""
     split_seed: int | None = None
@@ -160,72 +39,91 @@ class RunConfig(CommonConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainConfig(MethodConfig, RunConfig):
+class TrainOptions(*reversed(_METHOD_CLASSES), RunOptions):  # type: ignore[misc]
+    """As the user gave them. From Python, an option that names own code may also be the code itself."""
+
     def __post_init__(self) -> None:
-        MethodConfig.__post_init__(self)
-        RunConfig.__post_init__(self)
-        _require_positive(self, "minutes")
+        pass
+
+
+class TrainConfig(TrainOptions):
+    """Checked, with the method's defaults filled in and own code looked up."""
+
+    def __init__(self, **options: Any) -> None:
+        for name in options.keys() - {option.name for option in fields(TrainOptions)}:
+            require(False, f"{name} is not an option of train; see `hemjax train --help`")
+        super().__init__(**options)
+        self._given = options
+        self.library: Library = library_of([*_listed(self.code), *filter(callable, [self.method, *_listed(self.parts)])])
+        values = vars(self)
+        values["method"], values["parts"] = _name(self.method), self.parts and tuple(map(_name, _listed(self.parts)))
+        defaults = self._defaults()
+        for name in METHOD_OPTIONS:
+            owner = next(method for method, (_, own) in _METHODS.items() if name in own)
+            require(name in defaults or values[name] in (None, ()), f"{name} is an option of method {owner}, not {self.method}")
+            values[name] = defaults.get(name) if values[name] is None else values[name]
+        values |= {name: self._looked_up(name, values[name], choices) for name, choices in _CODE_OPTIONS.items()}
+        values["features"] = tuple(self._looked_up("features", one, ()) for one in _listed(self.features))
+        self.library += library_of(self.own_code())
+        CommonOptions.__post_init__(self)
+        for options_class in _METHOD_CLASSES:
+            options_class.check(self)
+        require_positive(self, "minutes")
         require(0 <= self.seed < 2**31, "seed must be between 0 and 2147483647")
         require((self.split_seed or 0) >= 0, "split_seed must be 0 or more")
-        for_any = self.method in ("auto", "reorder")
-        require(for_any or self.solver in (None, "scip"), f"method {self.method} is for SCIP, not for {self.solver}")
+        require(self.parts is None or self.method == "auto", f"parts is an option of method auto, not {self.method}")
+        self.part_types()
+
+    def part_types(self) -> list[Any]:
+        """The classes of the parts that this run may learn, in the order of their turns."""
+        names = [_METHODS.get(self.method, [self.method])[0]] if self.method != "auto" else self.parts or part_names()
+        return sorted((part_type(name, self.library) for name in dict.fromkeys(names)), key=lambda part: part.turn)
+
+    def for_method(self, method: str, **changes: Any) -> "TrainConfig":
+        """This run's options, with those of a method that `auto` trains."""
+        own = [part for part in self.part_types() if part.name == method]
+        return TrainConfig(**self._given | {"method": own[0] if own else method, "parts": None, **changes})
+
+    def own_code(self) -> list[OwnCode]:
+        given = [*(getattr(self, name) for name in _CODE_OPTIONS), *self.features]
+        parts = [OwnCode(part) for part in self.part_types() if not part.__module__.startswith("hemjax.")]
+        return [one for one in given if isinstance(one, OwnCode)] + parts
+
+    def as_json(self) -> dict[str, Any]:
+        """Own code stands by its name."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [plain(item) for item in value] or None
+            return value.name if isinstance(value, OwnCode) else str(value.resolve()) if isinstance(value, Path) else value
+
+        return {option.name: plain(getattr(self, option.name)) for option in fields(TrainOptions) if option.name != "code"}
 
     @staticmethod
     def options_in(saved: dict[str, Any]) -> dict[str, Any]:
         """Those of a saved config that bear on its method."""
-        return {
-            name: value
-            for name, value in saved.items()
-            if name not in METHOD_OPTIONS or name in DEFAULTS[saved["method"]]
-        }
+        own = _METHODS.get(saved["method"], ("", {} if saved["method"] == "auto" else DEFAULTS))[1]
+        return {name: value for name, value in saved.items() if name not in METHOD_OPTIONS or name in own}
 
-    def as_json(self) -> dict[str, Any]:
-        values = {option.name: getattr(self, option.name) for option in fields(TrainConfig)}
-        return values | {"cluster_file": self.cluster_file and str(Path(self.cluster_file).resolve())}
+    def _defaults(self) -> dict[str, Any]:
+        if self.method in _METHODS:
+            return _METHODS[self.method][1]
+        is_own = any(getattr(target, "name", None) == self.method for _, target in self.library)
+        known = ", ".join(["auto", *_METHODS])
+        require(is_own or self.method == "auto", f"method must be one of {known} or a part in --code, not {self.method!r}")
+        return DEFAULTS if is_own else {}
 
-
-@dataclass(frozen=True)
-class OwnParts:
-    """A researcher's code, which only the Python function takes."""
-
-    reward: Callable | None = None  # (Result, time limit) -> a number, where higher is better
-    encoder: Callable | None = None  # a Flax module class with the interface of `models.SetEncoder`
-    features: tuple[Callable, ...] = ()  # each CutRound -> [cuts]
-
-    def names(self) -> list[str]:
-        return [
-            getattr(part, "__name__", type(part).__name__)
-            for part in (self.reward, self.encoder, *self.features)
-            if part
-        ]
+    def _looked_up(self, option: str, value: Any, choices: tuple[str, ...]) -> Any:
+        if value is None or (isinstance(value, str) and value in choices):
+            return value
+        known, built_in = dict(self.library), f"one of {', '.join(choices)} or " * bool(choices)
+        require(not isinstance(value, str) or value in known, f"{option} must be {built_in}a name in --code, not {value!r}")
+        return OwnCode(known[value] if isinstance(value, str) else value)
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluateConfig(CommonConfig):
-    seeds: int = 1
-    """Solver seeds per instance."""
-    safety_net: bool = True
-    """Let a solve go back to stock behaviour."""
-    controls: bool = True
-    """Also run stock with another seed, and the policy's settings without its network and with random choices."""
-    baselines: bool = False
-    """Also run the cut-selection paper's baselines, under the policy's settings."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _require_positive(self, "seeds")
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
-@dataclass(frozen=True, kw_only=True)
-class VariabilityConfig(CommonConfig):
-    draws: int = 10
-    """Solves of each kind."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(2 <= self.draws <= 10_000, "draws must be from 2 to 10,000")
-
-
-def _require_positive(config: object, name: str) -> None:
-    value = getattr(config, name)
-    require(value is None or 0 < value < math.inf, f"{name} must be above 0, not {value}")
+def _name(part: Any) -> str:
+    return part if isinstance(part, str) else getattr(part, "name", repr(part))

@@ -1,103 +1,68 @@
-"""Starting a training run, or taking up the one in a folder."""
+"""Starting a training run in a folder, or taking up the one that is there."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from hemjax.data.errors import InputError, require
 from hemjax.data.storage import read_json, read_lines, write_json
-from hemjax.execution.budget import Budget
+from hemjax.execution.budget import Budget, now
 from hemjax.execution.instances import Instance, Split, are_lps, model_files, scan, split
 from hemjax.execution.locks import locked
 from hemjax.execution.pool import Workers, open_workers
 from hemjax.execution.runner import Runner
-from hemjax.learning.run import FEWEST_TO_VALIDATE, Run
+from hemjax.learning.run import Run
+from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.policy.file import POLICY_FILE
-from hemjax.policy.job import Solver, choose_backend
+from hemjax.policy.job import choose_backend
+from hemjax.policy.part import ArrayPart, ScipPart
 from hemjax.policy.policy import STOCK
-from hemjax.solvers.solver import NAMES, Backend
-from hemjax.training.config import OwnParts, TrainConfig
+from hemjax.solvers.solver import NAMES, Backend, SolverOption, solver_of
+from hemjax.training.config import TrainConfig
 
 _MAY_CHANGE = ("minutes", "workers", "scheduler", "tensorboard", "save_rollouts")
 _CLOSING_SECONDS = 4.0  # for starting up, stopping the workers and writing the results
 _READING_SHARE = 0.1
+
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def open_run(instances: Path, folder: Path, config: TrainConfig, own: OwnParts | None = None) -> Iterator[Run]:
-    """Start a run, or take up the one in `folder`."""
-    started = time.monotonic()
-    own = own or OwnParts()
+def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run]:
+    started = now()
     model_files(instances)
     with locked(folder), open_workers(config.workers, config.scheduler) as pool:
-        time_limit, solver = _settle_config(instances, folder, config, own)
-        config = replace(config, solver=solver)
+        time_limit, solver = _settle_config(instances, folder, config)
         runner, earlier = Runner(pool, relax=config.relax), 0.0
         for line in read_lines(folder / "metrics.jsonl"):
-            earlier, runner.solves, runner.scip_seconds = line["elapsed"], line["solves"], line["scip_seconds"]
+            earlier, runner.solves, runner.solver_seconds = line["elapsed"], line["solves"], line["scip_seconds"]
         total = 60 * config.minutes
         budget = Budget(started + total - earlier - min(_CLOSING_SECONDS, total / 4))
-        parts = _settle_split(instances, folder, config, pool, budget)
-        runner.backend = _backend(instances, config, parts)
-        run = Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + time.monotonic() - started, own)
-        _announce(run)
-        yield run
-
-
-def _settle_config(instances: Path, folder: Path, config: TrainConfig, own: OwnParts) -> tuple[float, Solver | None]:
-    """Save the config, or refuse one that differs from the saved. Returns the time limit per solve and the solver."""
-    path = folder / "config.json"
-    wanted = {"instances": str(instances.resolve()), **config.as_json(), "own_parts": own.names()}
-    if path.exists():
-        saved = TrainConfig.options_in(read_json(path))
-        wanted["time_limit"] = config.time_limit or saved["time_limit"]
-        wanted["solver"] = config.solver or saved["solver"]
-        changed = [name for name in wanted if name not in _MAY_CHANGE and saved.get(name, wanted[name]) != wanted[name]]
-        differences = "; ".join(f"{name} was {saved[name]}, now {wanted[name]}" for name in changed)
-        require(not changed, f"{folder}: the run there has another config ({differences}); choose another --out")
-        log.info("Resuming the run in %s.", folder)
-    else:
-        require(not (folder / POLICY_FILE).exists(), f"{folder}: it holds a policy but no run; choose another --out")
-        wanted["time_limit"] = config.time_limit or min(max(2 * config.minutes, 2.0), 300.0)
-    write_json(path, wanted)
-    return float(wanted["time_limit"]), wanted["solver"]
+        try:
+            parts = _settle_split(instances, folder, config, solver, pool, budget)
+            runner.backend = _backend(instances, config, solver, parts)
+        except InputError:
+            if not (folder / "metrics.jsonl").exists():  # Nothing has run, so the next attempt is free to differ.
+                for name in ("config.json", "split.json"):
+                    (folder / name).unlink(missing_ok=True)
+            raise
+        with runner.pinned(parts.training + parts.validation) as unchanged:
+            kept = {instance.digest for instance in unchanged}
+            training, validation = ([one for one in own if one.digest in kept] for own in (parts.training, parts.validation))
+            parts = Split(training, validation, parts.test)
+            yield Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started)
 
 
 def read_split(folder: Path) -> Split:
-    parts = read_json(folder / "split.json")
-    return Split(**{part: [Instance(**entry) for entry in entries] for part, entries in parts.items()})
+    stored = read_json(folder / "split.json")
+    return Split(*([Instance(**entry) for entry in stored[part]] for part in ("training", "validation", "test")))
 
 
-def _settle_split(instances: Path, folder: Path, config: TrainConfig, pool: Workers, budget: Budget) -> Split:
-    path = folder / "split.json"
-    if path.exists():
-        return read_split(folder)
-    linear = config.method == "reorder" or config.solver not in (None, "scip")
-    seed = config.seed if config.split_seed is None else config.split_seed
-    try:
-        parts = split(
-            scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE)), seed
-        )
-    except InputError:
-        (folder / "config.json").unlink()  # Nothing has run, so the next attempt is free to differ.
-        raise
-    write_json(path, asdict(parts))
-    return parts
-
-
-def _backend(instances: Path, config: TrainConfig, parts: Split) -> Backend:
-    lps = are_lps(parts.training + parts.validation)
-    backend = choose_backend(config.solver, STOCK, lps) if config.method in ("auto", "reorder") else "scip"
-    require(lps or backend != "clp", f"{instances}: CLP cannot take integer variables; use --relax or another solver")
-    return backend
-
-
-def _announce(run: Run) -> None:
+def announce(run: Run) -> None:
     parts = run.split
+    require(parts.training and parts.validation, f"{run.folder}: too many of the run's files have changed; choose another --out")
     run.report(
         "start",
         f"Instances: {len(parts.training)} for training, {len(parts.validation)} for validation, {len(parts.test)} "
@@ -108,7 +73,58 @@ def _announce(run: Run) -> None:
     if parts.validation == parts.training:
         log.warning("One instance is too few to validate on: it serves for both, with different solver seeds.")
     elif len(parts.validation) < FEWEST_TO_VALIDATE:
-        log.warning(
-            "%d instance(s) are too few to validate on with confidence; a folder of 20 or more gives enough.",
-            len(parts.validation),
-        )
+        advice = "a folder of 20 or more gives enough"
+        log.warning("%d instance(s) are too few to validate on with confidence; %s.", len(parts.validation), advice)
+
+
+def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> tuple[float, SolverOption | None]:
+    """Save the config, or refuse one that differs from the saved. Returns the time limit per solve and the solver."""
+    path, own = folder / "config.json", config.own_code()
+    wanted = {"instances": str(instances.resolve()), **config.as_json(), "own_code": [[one.name, one.digest] for one in own]}
+    if path.exists():
+        saved = TrainConfig.options_in(read_json(path))
+        if former := saved.get("own_parts"):  # Formats 1 to 3 listed own code by name, beside the options' defaults.
+            saved |= {name: wanted[name] for name in ("reward", "encoder") if wanted[name] in former}
+        wanted["time_limit"] = config.time_limit or saved["time_limit"]
+        wanted["solver"] = config.solver or saved["solver"]
+        changed = [name for name in wanted if name not in _MAY_CHANGE and saved.get(name, wanted[name]) != wanted[name]]
+        differences = "; ".join(f"{name} was {saved[name]}, now {wanted[name]}" for name in changed if name != "own_code")
+        if changed == ["own_code"]:
+            differences = ", ".join(one.name for one in own if [one.name, one.digest] not in saved["own_code"]) + " was edited"
+        require(not changed, f"{folder}: the run there has another config ({differences}); choose another --out")
+        log.info("Resuming the run in %s.", folder)
+    else:
+        require(not (folder / POLICY_FILE).exists(), f"{folder}: it holds a policy but no run; choose another --out")
+        wanted["time_limit"] = config.time_limit or min(max(2 * config.minutes, 2.0), 300.0)
+    write_json(path, wanted)
+    return float(wanted["time_limit"]), wanted["solver"]
+
+
+def _settle_split(
+    instances: Path, folder: Path, config: TrainConfig, solver: SolverOption | None, pool: Workers, budget: Budget
+) -> Split:
+    path, names = folder / "split.json", [file.relative_to(instances).as_posix() for file in model_files(instances)]
+    if path.exists():
+        parts = read_split(folder)
+        known = {*read_json(path).get("files", ()), *(one.name for one in parts.training + parts.validation + parts.test)}
+        if new := [name for name in names if name not in known]:
+            advice = "to train on them too, start a run with another --out"
+            log.warning("%d file(s) are new since this run began, such as %s; %s.", len(new), new[0], advice)
+        return parts
+    linear = solver not in (None, "scip") or not any(issubclass(part, ScipPart) for part in config.part_types())
+    found = scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
+    parts = split(found, config.seed if config.split_seed is None else config.split_seed)
+    write_json(path, asdict(parts) | {"files": names})
+    return parts
+
+
+def _backend(instances: Path, config: TrainConfig, solver: SolverOption | None, parts: Split) -> Backend:
+    lps, types = are_lps(parts.training + parts.validation), config.part_types()
+    asked_for = config.method != "auto" or config.parts
+    in_scip = [part.name for part in types if asked_for and not issubclass(part, ArrayPart)]
+    require(solver in (None, "scip") or not in_scip, f"{', '.join(in_scip)} is for SCIP, not for {solver}")
+    backend = "scip" if in_scip else choose_backend(solver, STOCK, lps)
+    require(lps or backend != "clp", f"{instances}: CLP cannot take integer variables; use --relax or another solver")
+    reported = config.reward != "integral" or "integral" in solver_of(backend).measures
+    require(reported, f"{NAMES[backend]} does not report the primal-dual integral; choose another reward")
+    return backend

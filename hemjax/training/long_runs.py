@@ -21,8 +21,8 @@ def long_run_seconds(run: Run) -> float:
 def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str]:
     """Compare final gaps in longer runs. Unless the policy keeps up, stock takes over at the training limit."""
     limit = LONG_RUN * run.time_limit
-    instances = gate.stock.instances[: run.runner.pool.workers]
-    comparison = gate.compare([Arm("policy", policy)], run.budget, instances=instances, seeds=1, time_limit=limit)
+    longer = replace(gate, instances=gate.instances[: run.runner.pool.workers], seeds=1, time_limit=limit)
+    comparison = longer.compare([Arm("policy", policy)], run.budget)
     note = "There was no time for longer runs"
     if comparison.instances:
         stock, own = (float(np.mean([result.gap for result in comparison.flat(arm)])) for arm in ("stock", "policy"))
@@ -30,4 +30,4 @@ def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str
         if own <= _GAP_MARGIN * stock and not comparison.disagree("stock", "policy"):
             return policy, f"{note}."
     kinds = tuple(replace(kind, patience=run.time_limit, deadline=run.time_limit) for kind in policy.kinds)
-    return replace(policy, kinds=kinds), f"{note}, so stock SCIP takes over after {run.time_limit:g} s of each solve."
+    return policy.but(kinds=kinds), f"{note}, so stock SCIP takes over after {run.time_limit:g} s of each solve."

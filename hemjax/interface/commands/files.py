@@ -2,9 +2,8 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from tyro.conf import Positional
 
@@ -12,18 +11,19 @@ import hemjax
 from hemjax.data.errors import InputError, require
 from hemjax.interface.commands import options_without
 from hemjax.interface.messages import complain
-from hemjax.training.config import VariabilityConfig
+from hemjax.measuring.options import CodeOption, VariabilityOptions
+from hemjax.solvers.solver import SolverOption
 
 
 @dataclass(frozen=True, kw_only=True)
-class Solve:
+class Solve(CodeOption):
     """Solve model files, under a policy or with the stock solver."""
 
     files: Positional[tuple[str, ...]]
     """.mps or .lp files, plain or .gz."""
     policy: str | None = None
     """A run folder, a policy file, or the name of a shipped policy."""
-    solver: Literal["scip", "highs", "clp", "gurobi"] | None = None
+    solver: SolverOption | None = None
     """Default: the policy's, else SCIP for a MILP and HiGHS for an LP."""
     relax: bool = False
     """Drop integrality."""
@@ -41,15 +41,18 @@ class Solve:
     def run(self) -> int:
         require(self.files, "name at least one model file")
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
-        policy = None if self.policy is None else hemjax.load(self.policy)
-        options, status = options_without(self, "files", "policy", "solution", "json"), 0
+        policy = hemjax.load(self.policy, parts=self.code)
+        options, status = options_without(self, "files", "policy", "solution", "json", "code"), 0
         for file, solution in zip(self.files, self._solution_paths(), strict=True):
             try:
                 result = hemjax.solve(file, policy, solution=solution, **options)
             except InputError as error:  # One bad file does not cost the others their solve.
                 status = complain(error)
+            except (OSError, MemoryError) as error:
+                status = complain(f"{file}: {error or 'out of memory'}")
             else:
                 print(json.dumps(result.as_json()) if self.json else _describe(result), flush=True)
+                status = max(status, int(result.fault is not None))
         return status
 
     def _solution_paths(self) -> list[Path | None]:
@@ -63,7 +66,7 @@ class Solve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reorder:
+class Reorder(CodeOption):
     """Write an equivalent MPS file in a policy's order, and the permutation beside it."""
 
     file: Positional[Path]
@@ -78,13 +81,13 @@ class Reorder:
     """Draw the matrix before and after in this .png, .svg or .pdf file."""
 
     def run(self) -> int:
-        hemjax.reorder(**asdict(self))
+        hemjax.reorder(**options_without(self, "code") | {"policy": hemjax.load(self.policy, parts=self.code)})
         print(f"Wrote {self.out} and {self.out}.permutation.json.")
         return 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Variability(VariabilityConfig):
+class Variability(VariabilityOptions):
     """Show how much a file's solve varies with its order, and with the seed alone."""
 
     file: Positional[Path]
@@ -104,4 +107,5 @@ def _describe(result: "hemjax.Result") -> str:
     objective = "" if result.objective is None else f", objective {result.objective:.10g}"
     effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
     fallback = f" (fell back: {result.fallback})" if result.fallback else ""
-    return f"{result.file}: {result.status}{objective}, {result.seconds:.3g} s, {effort}{fallback}"
+    fault = f"; NOT TO BE TRUSTED: {result.fault}" if result.fault else ""
+    return f"{result.file}: {result.status}{objective}, {result.seconds:.3g} s, {effort}{fallback}{fault}"

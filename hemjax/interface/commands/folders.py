@@ -1,14 +1,15 @@
 """The commands that work on a folder of instances."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from tyro.conf import Positional
 
 import hemjax
 from hemjax.interface.commands import options_without
-from hemjax.training.config import EvaluateConfig, TrainConfig
+from hemjax.measuring.options import CodeOption, EvaluateOptions
+from hemjax.training.config import TrainOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,19 +19,19 @@ class _TrainTarget:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Train(TrainConfig, _TrainTarget):
+class Train(TrainOptions, _TrainTarget):
     """Train a policy on a folder of similar instances."""
 
     instances: Positional[Path]
     """A folder of .mps or .lp files, plain or .gz."""
 
     def run(self) -> int:
-        hemjax.train(**asdict(self))
+        hemjax.train(**vars(self))
         return 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repeat:
+class Repeat(CodeOption):
     """Train again with the instances and options that a run saved."""
 
     folder: Positional[Path]
@@ -64,12 +65,12 @@ class Sweep:
     """The address of a Dask scheduler."""
 
     def run(self) -> int:
-        hemjax.sweep(**asdict(self))
+        hemjax.sweep(**vars(self))
         return 0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(EvaluateConfig):
+class Evaluate(EvaluateOptions):
     """Compare a policy with the stock solver, on the instances that it was not trained on."""
 
     instances: Positional[Path]

@@ -1,12 +1,30 @@
 """What a cut-selection network sees of a round. Workers build it without loading JAX."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from pyscipopt import Model
 
 from hemjax.data.architecture import Architecture
 from hemjax.parts.cuts.context import CONTEXT_FEATURES, context_features
 from hemjax.parts.cuts.rounds import CUT_FEATURES, PROGRESS_FEATURES, CutRound
+from hemjax.parts.cuts.selector import CutSelector
+from hemjax.policy.part import ScipPart, SolveContext
+
+
+@dataclass(frozen=True, eq=False)
+class CutObserver(ScipPart):
+    """Reports what `watch` makes of each round, and leaves the choice to SCIP."""
+
+    name = "cut observer"
+
+    watch: Callable[[CutRound], Any]
+
+    def attach(self, model: Model, solve: SolveContext) -> None:
+        seen = solve.samples.setdefault(self.name, [])
+        CutSelector(lambda cuts: seen.append(self.watch(cuts)), solve).include(model)
 
 
 class Observation(NamedTuple):

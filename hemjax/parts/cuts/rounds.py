@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-FEATURE_VERSION = 2
 CUT_FEATURES = (
     "objective_parallelism",
     "efficacy",

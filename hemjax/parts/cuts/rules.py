@@ -1,7 +1,6 @@
 """Hand-written cut selection rules."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -34,11 +33,6 @@ def shuffled_best_cuts(
 def look_ahead_cuts(cuts: CutRound, rng: np.random.Generator, *, ratio: float = 0.2) -> Selection:
     """The cuts with the largest duals once all are added. It costs an LP solve, and is the teacher for imitation."""
     return _top(cuts.view.look_ahead() + 1e-12 * cuts.feature("efficacy"), ratio, cuts.limit)
-
-
-def with_own_seed(rule: Callable[..., Any], seed: int, subject: object, rng: np.random.Generator) -> Any:
-    """Draw a rule's or an arranger's choice from `seed`, so that it can vary while the solver's seed stays."""
-    return rule(subject, np.random.default_rng(seed))
 
 
 def _top(scores: np.ndarray, ratio: float, limit: int) -> Selection:

@@ -1,8 +1,6 @@
 """The plug-in that lets a plain function choose SCIP's cuts."""
 
-import logging
-import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyscipopt import SCIP_RESULT, Model
@@ -10,54 +8,60 @@ from pyscipopt.scip import Cutsel, Row
 
 from hemjax.parts.cuts.rounds import CutRound, Selection, Selector, cut_features
 from hemjax.parts.cuts.view import ScipCuts
-from hemjax.solvers.scip.parameters import END_SEPARATION, Overrides
+from hemjax.policy.part import Handle, SolveContext
+from hemjax.solvers.scip.events import plugin_name
 
 _PRIORITY = 1_000_000
-_LEAVE_TO_SCIP = {"result": SCIP_RESULT.DIDNOTFIND}
-log = logging.getLogger(__name__)
+_LEAVE_TO_SCIP = {"result": SCIP_RESULT.DIDNOTFIND}_END_SEPARATION = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
+_MOST_CHOICES = 32
 
 
-class CutSelector(Cutsel):
+class Episode(NamedTuple):
+    choices: list[Any]  # a uniform sample of the network's, if it made many
+    weight: float = 1.0  # rounds per choice kept
+
+
+class CutSelector(Cutsel, Handle):
     """Calls `select` once per separation round. An exception in it interrupts the solve and is kept in `error`."""
 
-    def __init__(self, select: Selector, overrides: Overrides) -> None:
-        self.select: Selector | None = select
-        self.seconds = 0.0
-        self.first_bound: float | None = None
+    def __init__(self, select: Selector, solve: SolveContext) -> None:
         self.error: Exception | None = None
-        self.log_errors = True
-        self._overrides = overrides
+        self._select, self._solve, self._is_on = select, solve, True
         self._objective = np.zeros(0)
         self._node: tuple[int, int] | None = None
         self._bounds: list[float] = []
 
     def include(self, model: Model) -> None:
-        model.includeCutsel(self, f"hemjax{id(self)}", "a learned cut selector", _PRIORITY)
+        model.includeCutsel(self, plugin_name(self), "a learned cut selector", _PRIORITY)
+
+    def stand_down(self) -> None:
+        self._is_on = False
+
+    def report(self) -> Episode:
+        choices = getattr(self._select, "choices", [])
+        kept = np.sort(np.random.default_rng(self._solve.noise).permutation(len(choices))[:_MOST_CHOICES])
+        return Episode([choices[index] for index in kept], len(choices) / max(len(kept), 1))
 
     def cutselinitsol(self) -> None:
         self._objective = np.zeros(0)  # A restart changes the columns.
 
     def cutselselect(self, cuts: list[Row], forcedcuts: list[Row], root: bool, maxnselectedcuts: int) -> dict[str, Any]:
-        if self.select is None or not cuts:
+        if not self._is_on or not cuts:
             return _LEAVE_TO_SCIP
-        started = time.process_time()
         try:
-            limit, view = min(len(cuts), maxnselectedcuts), ScipCuts(self.model, cuts)
-            selection = self.select(CutRound(self._features(view), self._progress(len(cuts)), limit, view))
-            return _LEAVE_TO_SCIP if selection is None else self._reply(cuts, selection, limit)
-        except Exception as error:  # SCIP would turn it into "unspecified error".
-            if self.log_errors:
-                log.exception("The cut selector failed, so the solve is interrupted")
-            self.error, self.select = error, None
-            self.model.interruptSolve()
+            with self._solve.clock.deciding():
+                limit, view = min(len(cuts), maxnselectedcuts), ScipCuts(self.model, cuts)
+                selection = self._select(CutRound(self._features(view), self._progress(len(cuts)), limit, view))
+                return _LEAVE_TO_SCIP if selection is None else self._reply(cuts, selection, limit)
+        except Exception as error:
+            self.error = error
+            self._solve.fail(error)
             return _LEAVE_TO_SCIP
-        finally:
-            self.seconds += time.process_time() - started
 
     def _reply(self, cuts: list[Row], selection: Selection, limit: int) -> dict[str, Any]:
         chosen = _checked(selection, len(cuts))[:limit]
         if selection.stop:
-            self._overrides.apply(END_SEPARATION)
+            self._solve.overrides.apply(_END_SEPARATION)
         rest = np.ones(len(cuts), dtype=bool)
         rest[chosen] = False
         order = chosen.tolist() + np.flatnonzero(rest).tolist()
@@ -70,8 +74,6 @@ class CutSelector(Cutsel):
 
     def _progress(self, candidates: int) -> np.ndarray:
         model = self.model
-        if self.first_bound is None:
-            self.first_bound = model.getDualbound()
         node = model.getNRuns(), model.getNNodes()
         if node != self._node:
             self._node, self._bounds = node, []

@@ -1,157 +1,147 @@
-"""Cut selection in SCIP as a task for the training loop."""
+"""Cut selection in SCIP as a task for the training loop, under the hierarchical policy gradient."""
 
 import logging
-import math
-from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 
 from hemjax.data.architecture import Architecture
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Ticket
-from hemjax.learning.devices import is_batched
+from hemjax.learning.gradient import Example, unit_spread
 from hemjax.learning.optimizer import initialise
-from hemjax.learning.task import Group, Schedule, Setting, SolvingTask
+from hemjax.learning.run import Run
+from hemjax.learning.task import Group, Task
+from hemjax.losses import hierarchical_advantages
+from hemjax.measuring.race import race
 from hemjax.models import init_params
 from hemjax.models.hem import Params
-from hemjax.parts.cuts.first_ratio import with_best_ratio
-from hemjax.parts.cuts.first_rounds import SEEDS_PER_INSTANCE, FirstRounds, Sample
-from hemjax.parts.cuts.gradient import Episode, policy_gradient
 from hemjax.parts.cuts.imitation import imitate
-from hemjax.parts.cuts.observation import input_width, observe
-from hemjax.policy.policy import Network, Policy
-from hemjax.training.config import OwnParts, Settled
+from hemjax.parts.cuts.inference import Choice, level_log_probs
+from hemjax.parts.cuts.observation import CutObserver, input_width, observe
+from hemjax.parts.cuts.part import Cuts
+from hemjax.parts.cuts.selector import Episode
+from hemjax.policy.part import Part
+from hemjax.policy.policy import Policy
 
-OBSERVED_INSTANCES, TEACHING_SOLVES = 8, 120
+_OBSERVED_INSTANCES, _TEACHING_SOLVES = 8, 120
 # A short search with no cuts gives a solution that no invalid cut has touched, to check the samples' bounds against.
-_REFERENCE = Policy.of({"separating/maxroundsroot": 0, "separating/maxrounds": 0, "branching/pscost/priority": 10**6})
+_REFERENCE = {"separating/maxroundsroot": 0, "separating/maxrounds": 0, "branching/pscost/priority": 10**6}
 _REFERENCE_NODES = 100
+_FIRST_MEANS = (-3.5, -1.1, -0.3, 0.5, 3.0)  # of z: none, 10%, 35%, 73% and all of the cuts
+_RATIO_HEATS = 24
+
 log = logging.getLogger(__name__)
 
 
-def architecture_of(config: Settled, own: OwnParts | None = None) -> Architecture:
+def architecture_of(options: Any) -> Architecture:
     """The paper's ablations and its baseline SBP are options of the one model."""
-    method, own = config.method, own or OwnParts()
+    method = options.method
     return Architecture(
-        width=config.width,
-        attention=config.attention,
-        encoder=own.encoder or ("alone" if method == "sbp" else config.encoder),  # type: ignore[arg-type]
-        ratio=config.ratio,
-        sequential=config.protocol == "every-round",
-        decoder="scores" if method in ("sbp", "hem-plus") else "pointer",
+        **{name: getattr(options, name) for name in ("width", "attention", "ratio", "decoder", "features")},
+        encoder="alone" if method == "sbp" and isinstance(options.encoder, str) else options.encoder,
+        sequential=options.protocol == "every-round",
         context=method == "hem-plus",
         end_token=method == "hem-no-h",
         ordered=method != "hem-ratio-order",
-        features=own.features,
     )
 
 
-class CutTask(SolvingTask):
-    def __init__(self, setting: Setting, config: Settled, architecture: Architecture) -> None:
-        super().__init__(setting)
-        self.architecture, self._config = architecture, config
-        self._instances, self._ratios, self._orders = config.batch_instances, config.ratios, config.orders
-        self.group_size = self._ratios * self._orders
-        steps = math.ceil(config.solves / (self._instances * self.group_size))
-        rates = {"upper": config.upper_rate, "lower": config.lower_rate}
-        self.schedule = Schedule(steps, config.validate_every, rates)
-        self._root_only = config.reward == "bound"
-        self._referencing: dict[str, Ticket] = {}
-        self._first_rounds = FirstRounds(self.runner, architecture, self._observe)
+def examples_of(groups: list[Group]) -> list[Example]:
+    """A group has rewards [ratios, orders], and its episodes row by row."""
+    advantages = unit_spread(np.stack(_advantages(np.stack([group.rewards for group in groups])), axis=-1).reshape(-1, 2))
+    episodes = [episode for group in groups for episode in group.samples]
+    return [
+        Example(choice.padded(), advantage, episode.weight / len(episodes))
+        for episode, advantage in zip(episodes, advantages, strict=True)
+        for choice in episode.choices
+    ]
 
-    def policy(self, params: Params) -> Policy:
-        return self.setting.base.with_cuts(network=Network(self.architecture, params))
+
+class CutTask(Task):
+    architecture: Architecture
+    log_probs = staticmethod(level_log_probs)
+
+    def __init__(self, run: Run, base: Policy, options: Any) -> None:
+        rates = {"upper": options.upper_rate, "lower": options.lower_rate}
+        super().__init__(run, base, options, rates, options.ratios * options.orders)
+        self.architecture = architecture_of(options)
+        self._references: dict[str, Ticket] = {}
+
+    def part(self, params: Params) -> Part:
+        return Cuts(self.architecture, params)
 
     def initial_params(self, budget: Budget) -> Params:
         """Fresh weights, with features scaled by the cuts that training instances offer, then any head start."""
-        steps, training = self._config.imitation_steps, self.setting.training
-        solves = [(one, one.seed("training", draw)) for draw in range(4 if steps else 1) for one in training]
-        tickets = [
-            self._observe(*solve, bool(steps)) for solve in solves[: TEACHING_SOLVES if steps else OBSERVED_INSTANCES]
-        ]
-        observed = self.runner.gather(tickets, budget.share(0.25))
-        rounds = [seen for rollout in observed.values() for seen in rollout.observed]
+        steps = self.options.imitation_steps
+        watching = self.base.with_part(CutObserver(partial(observe, architecture=self.architecture, teach=bool(steps))))
+        solves = [(one, one.seed("training", draw)) for draw in range(4 if steps else 1) for one in self.training]
+        solves = solves[: _TEACHING_SOLVES if steps else _OBSERVED_INSTANCES]
+        ended = self.runner.gather([self.submit(one, watching, seed, root_only=True) for one, seed in solves], budget.share(0.25))
+        rounds = [seen for rollout in ended.values() for seen in rollout.reports.get(CutObserver.name) or ()]
         examples = [seen.features for seen in rounds]
         if not rounds:
-            log.warning(
-                "SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(observed)
-            )
+            log.warning("SCIP offered no cuts on the %d instance(s) looked at; there is little to learn.", len(ended))
             examples = [np.outer([-1, 1], np.ones(input_width(self.architecture)))]
-        params = initialise(init_params, np.vstack(examples), self.architecture, self.setting.seed)
+        params = initialise(init_params, np.vstack(examples), self.architecture, self.options.seed)
         if not steps:
             return params
         params = imitate(params, rounds, self.architecture, steps, budget.share(0.3))
-        return with_best_ratio(self, params, budget.share(0.6)) if self.architecture.has_upper_level else params
+        return self._with_best_ratio(params, budget.share(0.6)) if self.architecture.has_upper_level else params
 
-    def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
-        chosen, rng = self.draw_instances(self.setting.training, self._instances, step)
-        references = [ticket for instance in chosen for ticket in self._reference(instance)]
-        tickets = self.submit_samples(params, chosen, rng)
-        self.track(references + tickets)
+    def preliminaries(self, instance: Instance) -> list[Ticket]:
+        earlier = self._references.get(instance.digest)
+        if instance.digest in self.runner.answers.best or (earlier is not None and not earlier.future.cancelled()):
+            return []
+        options = {"node_limit": _REFERENCE_NODES, "root_only": False}
+        self._references[instance.digest] = self.submit(instance, Policy.of(_REFERENCE), instance.seed("training"), **options)
+        return [self._references[instance.digest]]
 
-        def wait(budget: Budget) -> list[Group]:
-            rollouts, size = self.runner.collect(references + tickets, budget)[len(references) :], self.group_size
-            rewards = [
-                self.rewards([one.result for one in rollouts[start:][:size]]) for start in range(0, len(rollouts), size)
-            ]
-            episodes = [Episode(one.decisions, one.rounds / max(len(one.decisions), 1)) for one in rollouts]
-            # With no upper level, all of an instance's samples are each other's baseline.
-            rows = self._ratios if self.architecture.has_upper_level else 1
-            samples = self.samples_of(tickets, episodes)
-            return [Group(own.reshape(rows, -1), samples[index * size :][:size]) for index, own in enumerate(rewards)]
-
-        return wait
-
-    def submit_samples(self, params: Params, instances: list[Instance], rng: np.random.Generator) -> list[Ticket]:
-        on_device = is_batched() and not self.architecture.sequential
-        samples = []
-        for instance in instances:
-            seed = instance.seed("training", int(rng.integers(SEEDS_PER_INSTANCE if on_device else 2**31)))
-            for upper in rng.integers(2**32, size=self._ratios).tolist():
-                samples += [
-                    Sample(instance, seed, (upper, lower)) for lower in rng.integers(2**32, size=self._orders).tolist()
-                ]
-        drawn, policy = self._first_rounds.decide(params, samples) if on_device else {}, self.policy(params)
+    def sample(self, params: Params, instance: Instance, seed: int, rng: np.random.Generator) -> list[Ticket]:
         return [
-            self.solve(instance, policy, seed, noise=noise, replay=drawn.get(index))
-            for index, (instance, seed, noise) in enumerate(samples)
+            self.submit(instance, self.policy(params), seed, noise=(upper, lower))
+            for upper in rng.integers(2**32, size=self.options.ratios).tolist()
+            for lower in rng.integers(2**32, size=self.options.orders).tolist()
         ]
 
-    def samples_of(self, tickets: list[Ticket], episodes: list[Episode]) -> list:
-        return episodes
+    def group(self, rewards: np.ndarray, tickets: list[Ticket], reports: list[Any]) -> Group:
+        """With no upper level, all of an instance's samples are each other's baseline."""
+        rows = self.options.ratios if self.architecture.has_upper_level else 1
+        return Group(rewards.reshape(rows, -1), [report or Episode([]) for report in reports])
 
-    def gradient(self, params: Params, groups: list[Group]) -> Params:
-        return policy_gradient(params, groups, self.architecture)
+    def examples(self, groups: list[Group]) -> list[Example]:
+        return examples_of(groups)
+
+    def figures(self, groups: list[Group]) -> dict[str, float]:
+        shares = [one.action.taken / max(len(one.features) - self.architecture.end_token, 1) for one in _choices(groups)]
+        return {"ratio": float(np.mean(shares))} if shares else {}
 
     def arrays(self, groups: list[Group]) -> dict[str, np.ndarray]:
-        episodes = [episode for group in groups for episode in group.samples]
-        decisions = [decision for episode in episodes for decision in episode.decisions]
-        actions, width = [decision.action for decision in decisions], input_width(self.architecture)
+        counts, choices = [len(episode.choices) for group in groups for episode in group.samples], _choices(groups)
+        actions, width = [choice.action for choice in choices], input_width(self.architecture)
         return {
-            "episodes": np.repeat(np.arange(len(episodes)), [len(episode.decisions) for episode in episodes]),
-            "sizes": np.array([len(decision.features) for decision in decisions], int),
-            "features": np.vstack([np.zeros((0, width), np.float32), *(decision.features for decision in decisions)]),
-            "orders": np.concatenate([np.zeros(0, int), *(action.order for action in actions)]),
+            "episodes": np.repeat(np.arange(len(counts)), counts),
+            "sizes": np.array([len(choice.features) for choice in choices], int),
+            "features": np.vstack([np.zeros((0, width), np.float32), *(choice.features for choice in choices)]),
+            "orders": np.concatenate([np.zeros(0, int), *(action.order[: action.taken] for action in actions)]),
             **{name: np.array([getattr(action, name) for action in actions]) for name in ("z", "taken", "stop")},
         }
 
-    def solve(self, instance: Instance, policy: Policy, seed: int, **options: Any) -> Ticket:
-        return self.submit(instance, policy, seed, root_only=self._root_only, **options)
+    def _with_best_ratio(self, params: Params, budget: Budget) -> Params:
+        """The best share of the cuts is often none or all, which small steps reach late. So a few shares race."""
+        candidates = {str(mean): deepcopy(params) for mean in _FIRST_MEANS}
+        for mean, candidate in candidates.items():
+            candidate["upper"]["output"]["bias"] = np.array([float(mean), 0, 0], np.float32)
+        standings = race(self.trials(), {name: self.policy(one) for name, one in candidates.items()}, budget, heats=_RATIO_HEATS)
+        return candidates[standings.ranking()[0]] if standings.heats else params
 
-    def validation_tickets(self, instance: Instance, policy: Policy) -> list[Ticket]:
-        return [*self._reference(instance), self.solve(instance, policy, instance.seed("validation"))]
 
-    def _observe(self, instance: Instance, seed: int, teach: bool = False) -> Ticket:
-        watch = partial(observe, architecture=self.architecture, teach=teach)
-        return self.submit(instance, self.setting.base, seed, root_only=True, observe=watch)
+def _choices(groups: list[Group]) -> list[Choice]:
+    return [choice for group in groups for episode in group.samples for choice in episode.choices]
 
-    def _reference(self, instance: Instance) -> list[Ticket]:
-        earlier = self._referencing.get(instance.digest)
-        if instance.digest in self.runner.answers.best or (earlier is not None and not earlier.future.cancelled()):
-            return []
-        ticket = self.submit(instance, _REFERENCE, instance.seed("training"), node_limit=_REFERENCE_NODES)
-        self._referencing[instance.digest] = ticket
-        return [ticket]
+
+_advantages = jax.jit(jax.vmap(hierarchical_advantages))

@@ -8,7 +8,7 @@ from pyscipopt import Model
 from pyscipopt.scip import Row
 
 from hemjax.parts.cuts.rounds import CutRows
-from hemjax.solvers.solver import NoVerdict, Request, solve_problem
+from hemjax.solvers.solver import NoVerdict, Request, solver_of
 
 MOST_ENTRIES = 30_000  # for which the columns are looked up, at 0.4 microseconds each
 
@@ -63,7 +63,7 @@ class ScipCuts:
 
         problem, start = current_lp(self._model, self._cuts)
         try:
-            duals = solve_problem("highs", problem, Request(start=start)).duals
+            duals = solver_of("highs").solve(problem, Request(start=start)).duals
         except NoVerdict:
             duals = None
         norms = np.array([cut.getNorm() for cut in self._cuts])

@@ -6,21 +6,27 @@ given, and in SCIP 10.0 its soft form, `objweight`, overwrites the objective of 
 """
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from pyscipopt import SCIP_HEURTIMING, SCIP_LPSOLSTAT, SCIP_PARAMSETTING, SCIP_RESULT, Heur, Model, Variable
 
-from hemjax.parts.memory.part import agreement, nearest
+from hemjax.parts.memory.variables import named_variables
+from hemjax.policy.part import SolveContext
+from hemjax.solvers.scip.events import plugin_name
 
 _ROOT_COUNTS = (2, 8, 32)  # of solutions that have to agree, so the neighbourhoods grow
 _PRIORITY = -1_050_000  # after the roundings and dives, whose solutions cost less
 _MOST_LEVEL = 9
 _FREED_PER_LEVEL = 0.1
 _LEAST_FIXED = 0.4
+_INTEGRAL = 1e-6
+_MOST_NODES = 1000
+_INHERITED = ("numerics/", "limits/memory", "limits/gap", "limits/absgap")  # from the user's model
 _COPY_SETTINGS = {
     "limits/stallnodes": 300,
-    "limits/totalnodes": 1000,
+    "display/verblevel": 0,  # A copy shares the model's output, so hiding it would silence the user's log too.
     "misc/catchctrlc": False,
     "misc/usesymmetry": 0,
     "branching/inference/priority": 10**6,
@@ -30,31 +36,49 @@ _COPY_SETTINGS = {
 log = logging.getLogger(__name__)
 
 
-class Recollection(Heur):
-    def __init__(self, variables: list[Variable], solutions: np.ndarray, share: float, seed: int) -> None:
-        self.share = share
-        self._variables, self._solutions, self._rng = variables, solutions, np.random.default_rng(seed)
+def agreement(point: np.ndarray, solutions: np.ndarray) -> np.ndarray:
+    """Where a relaxation's solution [variables] is integral, and all of `solutions` have that value too."""
+    return (np.abs(point - point.round()) < _INTEGRAL) & (solutions == point.round()).all(axis=0)
+
+
+def nearest(point: np.ndarray, solutions: np.ndarray, count: int) -> np.ndarray:
+    return solutions[np.argsort(np.nansum(np.abs(solutions - point), axis=1))[:count]]
+
+
+class MemoryHeuristic(Heur):
+    """`share` is the part of the solve's time that searches in the tree may take."""
+
+    def __init__(self, names: Sequence[str], solutions: np.ndarray, share: float, solve: SolveContext) -> None:
+        self.is_on, self._names, self._all_solutions, self._share, self._solve = True, names, solutions, share, solve
+
+    def heurinit(self) -> None:
+        known = named_variables(self.model, self._names)
+        self._variables, self._solutions = list(known.values()), self._all_solutions[:, list(known)]
+        self._inherited = {name: one for name, one in self.model.getParams().items() if name.startswith(_INHERITED)}
+        self._rng = np.random.default_rng(self._solve.seed)
         self._root_timings: set[int] = set()
         self._level, self._failures, self._spent = 2, 0, 0.0
 
     def include(self, model: Model) -> None:
         timing = SCIP_HEURTIMING.DURINGLPLOOP | SCIP_HEURTIMING.AFTERLPNODE
         model.includeHeur(
-            self, f"hemjax{id(self)}", "near earlier solutions", "m", _PRIORITY, timingmask=timing, usessubscip=True
+            self, plugin_name(self), "near earlier solutions", "m", _PRIORITY, timingmask=timing, usessubscip=True
         )
 
     def heurexec(self, heurtiming: int, nodeinfeasible: bool) -> dict[str, Any]:
         model, started = self.model, self.model.getSolvingTime()
         at_root = model.getDepth() == 0 and heurtiming not in self._root_timings
-        due = model.getDepth() > 0 and self._spent * (1 + self._failures / 8) < self.share * started
-        if nodeinfeasible or not (at_root or due) or model.getLPSolstat() != SCIP_LPSOLSTAT.OPTIMAL:
+        due = model.getDepth() > 0 and self._spent * (1 + self._failures / 8) < self._share * started
+        wanted = self.is_on and self._variables and (at_root or due)
+        if nodeinfeasible or not wanted or model.getLPSolstat() != SCIP_LPSOLSTAT.OPTIMAL:
             return {"result": SCIP_RESULT.DIDNOTRUN}
         found, point = model.getNBestSolsFound(), self._values(None)
-        if at_root:
-            self._root_timings.add(heurtiming)
-            self._climb(point)
-        else:
-            self._wander(point)
+        with self._solve.callback():
+            if at_root:
+                self._root_timings.add(heurtiming)
+                self._climb(point)
+            else:
+                self._wander(point)
         improved = model.getNBestSolsFound() > found
         self._failures = 0 if improved else self._failures + 1
         self._spent += model.getSolvingTime() - started
@@ -84,13 +108,14 @@ class Recollection(Heur):
         seconds = min(model.getParam("limits/time") - elapsed, max(1.0, elapsed))
         if fixed.mean() < _LEAST_FIXED or seconds <= 0:
             return False
+        limits = [model.getParam(f"limits/{name}") for name in ("nodes", "totalnodes")]
+        nodes = min([_MOST_NODES, *(limit for limit in limits if limit >= 0)])
         copy = Model(sourceModel=model, origcopy=True, enablepricing=False)
         try:
             copy.resetParams()
-            copy.hideOutput()
             copy.setSeparating(SCIP_PARAMSETTING.OFF)
             copy.setPresolve(SCIP_PARAMSETTING.FAST)
-            copy.setParams(_COPY_SETTINGS | {"limits/time": seconds})
+            copy.setParams(_COPY_SETTINGS | self._inherited | {"limits/time": seconds, "limits/totalnodes": nodes})
             twins = {variable.name: variable for variable in copy.getVars()}
             for index in np.flatnonzero(fixed).tolist():
                 copy.fixVar(twins[self._variables[index].name], round(point[index]))

@@ -1,96 +1,104 @@
-"""The memory level of `--method auto`: whether to carry solutions and pseudocosts over from solve to solve."""
+"""Learning the memory: every training solve leaves an entry, and a race decides what to make of the entries."""
 
-from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
-from hemjax.execution.budget import Budget, OutOfTime
-from hemjax.execution.runner import Ticket
+from hemjax.execution.budget import Budget
+from hemjax.execution.instances import Instance
+from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
 from hemjax.measuring.race import race
-from hemjax.measuring.trials import Trials
-from hemjax.parts.memory.part import Memory, Use
-from hemjax.parts.memory.store import Notebook
-from hemjax.parts.settings.opening import Opening
+from hemjax.parts.memory.part import Memory, MemoryUse
+from hemjax.parts.memory.store import EntryProbe, MemoryStore
+from hemjax.policy.job import Job, Rollout
+from hemjax.policy.part import Part
+from hemjax.policy.policy import Policy
 
-NOTEBOOK_FILE = "notebook.safetensors"
-FEWEST_INSTANCES = 3
+STORE_FILE = "notebook.safetensors"
 USES = {
-    "solutions and pseudocosts": Use(True, 0.25, True),
-    "pseudocosts": Use(pseudocosts=True),
-    "solutions": Use(True, 0.25),
-    "starts and pseudocosts": Use(True, 0.0, True),
+    "solutions and pseudocosts": MemoryUse(True, 0.25, True),
+    "pseudocosts": MemoryUse(pseudocosts=True),
+    "solutions": MemoryUse(True, 0.25),
+    "starts and pseudocosts": MemoryUse(True, 0.0, True),
 }
-_STUDY_SHARE = 0.45
+_FEWEST_INSTANCES, _ENOUGH_TO_TELL = 3, 6
+_FILLING_SHARE = 0.45
 _HEATS, _FEWEST_HEATS = 16, 3
 
 
-def open_notebook(run: Run) -> None:
-    """From here on, each solve of a training instance leaves its lesson."""
-    digests = [instance.digest for instance in run.split.training]
-    run.runner.notebook = Notebook(run.folder / NOTEBOOK_FILE, digests) if len(digests) >= FEWEST_INSTANCES else None
+class MemoryLearner(Learner):
+    share, needs_race = 0.45, False
 
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.store = MemoryStore(run.folder / STORE_FILE, [instance.digest for instance in run.split.training])
+        self._is_recording = len(run.split.training) >= _FEWEST_INSTANCES and len(run.kinds) == 1
+        run.runner.observers.append(self)
 
-def with_memory(run: Run, opening: Opening, budget: Budget) -> tuple[Opening, str]:
-    """The opening with a memory in its trials, if one leads on training instances, and a sentence on that."""
-    notebook = run.runner.notebook
+    def prepare_job(self, instance: Instance, job: Job) -> Job:
+        """A training instance never sees its own entry."""
+        if (memory := job.policy.parts.get(Memory.name)) and instance.digest in self.store:
+            job = replace(job, policy=job.policy.with_part(self.store.memory(memory.use, without=instance.digest)))
+        wanted = self._is_recording and self.store.wants(instance.digest) and not job.policy.needs_arrays
+        return replace(job, probes=(*job.probes, EntryProbe())) if wanted else job
 
-    def decide() -> dict:
-        if notebook is None or not _study(opening, notebook, budget.share(_STUDY_SHARE)):
-            return {"use": None, "note": "The instances were not seen to share variables, so nothing is carried over."}
-        decided = _race_uses(opening, notebook, budget)
-        if decided["use"]:
-            notebook.save()
-        run.report("memory", decided["note"], use=decided["use"])
-        return decided
+    def receive(self, instance: Instance, rollout: Rollout) -> None:
+        entry, known = rollout.reports.get(EntryProbe.name), len(self.store)
+        if entry is not None and rollout.result.fault is None:
+            self.store.add(instance.digest, entry, rollout.result)
+        if known < _ENOUGH_TO_TELL <= len(self.store) and self.store.is_unrelated():
+            self._is_recording = False  # Reading entries would only slow the other learners' solves.
 
-    decided = run.stage("memory level", decide)
-    if notebook is None or decided["use"] is None:
-        run.runner.notebook = None
-        return opening, decided["note"]
-    trials = opening.trials.but(memory=notebook.memory(USES[decided["use"]]), typical=decided["typical"])
-    return replace(opening, trials=trials), decided["note"]
+    def learn(self, base: Policy, budget: Budget) -> Part | None:
+        if self._is_recording and not self.store.is_unrelated():
+            self._fill(base, budget.share(_FILLING_SHARE))
+        obstacle = self._obstacle()
+        use, note = (None, f"Nothing is carried over between solves: {obstacle}.") if obstacle else self._race(base, budget)
+        self.run.notes.append(note)
+        self.run.report("memory", note, use=use)
+        self._is_recording = use is not None
+        if use is None:
+            return None
+        self.store.save()
+        return self.store.memory(USES[use])
 
+    def finish(self, policy: Policy, budget: Budget) -> Policy:
+        """With all that the later solves have added."""
+        if Memory.name not in policy.parts:
+            return policy
+        self.store.save()
+        return policy.with_part(self.store.memory(policy.parts[Memory.name].use))
 
-def final_memory(run: Run, trials: Trials) -> Memory | None:
-    """With all that the search has learned. It is saved once, so that a resumed gate judges the same policy."""
-    notebook, run.runner.notebook = run.runner.notebook, None
-    if notebook is None or trials.memory is None:
+    def _obstacle(self) -> str | None:
+        if len(self.run.split.training) < _FEWEST_INSTANCES or len(self.run.kinds) > 1:
+            return f"that takes {_FEWEST_INSTANCES} training instances or more, all of one kind"
+        if self.store.is_unrelated():
+            return "the variables' names match, but the solutions have little in common"
+        if len(self.store) < _FEWEST_INSTANCES:
+            return "the instances' variables differ by name" if self.store.misfits else "too few instances were solved in time, or they have no integer variables or over 200,000"
         return None
-    run.stage(f"memory of {run.config.minutes:g} minutes", lambda: notebook.save() or {})  # type: ignore[func-returns-value]
-    return Notebook(run.folder / NOTEBOOK_FILE, ()).memory(trials.memory.use)
 
-
-def _study(opening: Opening, notebook: Notebook, budget: Budget) -> bool:
-    """Solve the instances that have left no lesson yet, each helped by those before it."""
-    if not len(notebook) or notebook.is_unrelated():
-        return False
-    trials = opening.trials.but(memory=notebook.memory(next(iter(USES.values()))))
-    waiting = (one for one in trials.instances if one.digest not in notebook and notebook.wants(one.digest))
-    tickets: list[Ticket] = []
-
-    def submit_next() -> None:
-        if (instance := next(waiting, None)) is not None:
-            tickets.append(trials.submit(instance, trials.policy(opening.start), trials.fresh_seed(instance), None))
-
-    for _ in range(trials.runner.pool.workers):
-        submit_next()
-    with suppress(OutOfTime):
+    def _fill(self, base: Policy, budget: Budget) -> None:
+        """Solve the instances that have no entry yet, each helped by those before it."""
+        trials, store, use = self.run.trials, self.store, next(iter(USES.values()))
+        tickets = (
+            trials.submit(one, base.with_part(store.memory(use)) if len(store) else base, trials.fresh_seed(one), None)
+            for one in trials.instances
+            if one.digest not in store and store.wants(one.digest) and self._is_recording
+        )
         for _ in trials.runner.as_completed(tickets, budget):
-            submit_next()
-    return len(notebook) >= FEWEST_INSTANCES and not notebook.is_unrelated()
+            pass
+
+    def _race(self, base: Policy, budget: Budget) -> tuple[str | None, str]:
+        names = list(USES)[: max(1, int(self.run.trials.affordable_runs(budget) / _FEWEST_HEATS) - 1)]
+        entrants = {name: base.with_part(self.store.memory(USES[name])) for name in names} | {"": base}
+        standings = race(self.run.trials, entrants, budget, heats=_HEATS)
+        winner = standings.ranking()[0]
+        lag, error = standings.lag("", winner)
+        if not standings.heats:
+            return None, "There was no time to test a memory of earlier solves."
+        if not winner or lag < error:
+            return None, "Carrying solutions or pseudocosts over did not lead on training instances."
+        return winner, f"Carrying over {winner} led on training instances."
 
 
-def _race_uses(opening: Opening, notebook: Notebook, budget: Budget) -> dict:
-    trials, plain = opening.trials, opening.trials.policy(opening.start)
-    affordable = budget.left * trials.runner.pool.workers / (_FEWEST_HEATS * trials.seconds_per_run)
-    names = list(USES)[: max(1, int(affordable) - 1)]
-    entrants = {name: replace(plain, memory=notebook.memory(USES[name])) for name in names} | {"": plain}
-    standings = race(trials, entrants, budget, heats=_HEATS)
-    winner = standings.ranking()[0]
-    lag, error = standings.dropped.get("") or standings.lag("", winner)
-    if not winner or lag < error:
-        return {"use": None, "note": "Carrying solutions or pseudocosts over did not lead on training instances."}
-    typical = max(trials.value_at(float(np.mean(standings.costs[winner]))), trials.typical / 100)
-    return {"use": winner, "typical": typical, "note": f"Carrying over {winner} led on training instances."}
+LEARNER = MemoryLearner

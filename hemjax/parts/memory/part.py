@@ -1,52 +1,64 @@
-"""What earlier solves learned about a model whose variables stay while its data changes."""
+"""The part `memory`: what earlier solves found out about a model whose variables stay while its data changes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from pyscipopt import Model
 
 from hemjax.data.errors import require
-
-MOST_VARIABLES = 200_000
-LEAST_SHARED = 0.9  # of two models' integer variables, by name
-_INTEGRAL = 1e-6
-
-
-class Lesson(NamedTuple):
-    """From one solve, for its integer variables. NaN is unknown."""
-
-    names: tuple[str, ...]
-    solution: np.ndarray  # [variables]
-    pseudocosts: np.ndarray  # [2, variables]: the bound's gain per unit of branching down, and up
+from hemjax.parts.memory.heuristic import MemoryHeuristic
+from hemjax.parts.memory.pseudocosts import PseudocostSeeder
+from hemjax.parts.memory.variables import LEAST_SHARED, named_variables
+from hemjax.policy.part import Handle, ScipPart, SolveContext
 
 
-class Use(NamedTuple):
-    """What to make of the lessons."""
-
+@dataclass(frozen=True)
+class MemoryUse:
     starts: bool = False  # search near the solutions at the root
     share: float = 0.0  # of the time, for more such searches in the tree
     pseudocosts: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
-    """Hints for the integer variables of these names. The solver checks what comes of them, so no answer changes."""
+class Memory(ScipPart):
+    """Hints for the integer variables of these names. SCIP checks what comes of them, so no answer changes."""
+
+    name, turn, replaces = "memory", 10, "heuristics"
 
     names: tuple[str, ...]
     solutions: np.ndarray  # [solutions, variables]; NaN is unknown
-    pseudocosts: np.ndarray  # [2, variables]; NaN is unknown
-    use: Use
+    pseudocosts: np.ndarray  # [2, variables]: the bound's gain per unit of branching down, and up; NaN is unknown
+    use: MemoryUse
 
     def __post_init__(self) -> None:
         fits = self.solutions.shape[1:] == (len(self.names),) and self.pseudocosts.shape == (2, len(self.names))
         sane = not (np.isinf(self.pseudocosts).any() or (self.pseudocosts < 0).any())
         require(fits and sane and 0 <= self.use.share <= 1, "the policy's memory is damaged")
 
+    def describe(self) -> str:
+        return "a memory of earlier solves"
 
-def agreement(point: np.ndarray, solutions: np.ndarray) -> np.ndarray:
-    """Where a relaxation's solution [variables] is integral, and all of `solutions` have that value too."""
-    return (np.abs(point - point.round()) < _INTEGRAL) & (solutions == point.round()).all(axis=0)
+    def attach(self, model: Model, solve: SolveContext) -> Handle | None:
+        shared = len(named_variables(model, self.names)) / max(len(self.names), model.getNVars() - model.getNContVars(), 1)
+        if shared < LEAST_SHARED:
+            return solve.note(f"the part memory stands down: only {shared:.0%} of the integer variables' names match")
+        plugins: list[MemoryHeuristic | PseudocostSeeder] = []
+        if self.use.pseudocosts:
+            plugins.append(PseudocostSeeder(self.names, self.pseudocosts))
+        if self.use.starts and len(self.solutions):
+            plugins.append(MemoryHeuristic(self.names, self.solutions, self.use.share, solve))
+        for plugin in plugins:
+            plugin.include(model)
+        return _Plugins(plugins)
 
 
-def nearest(point: np.ndarray, solutions: np.ndarray, count: int) -> np.ndarray:
-    return solutions[np.argsort(np.nansum(np.abs(solutions - point), axis=1))[:count]]
+@dataclass
+class _Plugins(Handle):
+    plugins: list[MemoryHeuristic | PseudocostSeeder]
+
+    def stand_down(self) -> None:
+        for plugin in self.plugins:
+            plugin.is_on = False
+
+
+PART = Memory

@@ -14,6 +14,7 @@ import numpy as np
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.errors import InputError, require
 from hemjax.data.extras import import_extra
+from hemjax.data.layout import Layout
 from hemjax.data.problem import Problem
 
 COLUMNS, ROWS = 0, 1
@@ -46,6 +47,22 @@ def expand(labels: np.ndarray, order: np.ndarray) -> np.ndarray | None:
     if len(order) <= 1:
         return None
     return np.argsort(np.argsort(order).astype(np.int16)[labels], kind="stable")  # a radix sort, at 16 bits
+
+
+def cluster_order(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    architecture: GraphArchitecture,
+    orders: Sequence[Sequence[int]] | None = None,
+) -> Layout:
+    """The clusters in a fixed order for each side, or else in a random one."""
+    expanded = []
+    for side in (COLUMNS, ROWS):
+        labels = cluster_labels(problem, side, architecture)
+        order = rng.permutation(architecture.clusters) if orders is None else np.array(orders[side])
+        expanded.append(expand(labels, order[order <= labels.max(initial=0)]))
+    return Layout(expanded[COLUMNS], expanded[ROWS])
 
 
 def read_groups(path: Path) -> tuple[tuple[str, str], ...]:

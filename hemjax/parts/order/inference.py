@@ -1,7 +1,5 @@
-"""A graph network as an arranger of LPs."""
+"""The network's greedy order, and the samples and log-probabilities that training needs."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import jax
@@ -10,68 +8,67 @@ import numpy as np
 from jax import Array
 
 from hemjax.data.architecture import GraphArchitecture
-from hemjax.data.layout import Layout, arrange, compose, live_part
-from hemjax.data.problem import Problem
-from hemjax.models import formulation, pad
+from hemjax.data.layout import Layout
+from hemjax.models import formulation, pad, pad_graphs
 from hemjax.models.formulation import Clusters
-from hemjax.models.gcnn import pad_graphs
 from hemjax.models.hem import Params
 from hemjax.parts.order.clusters import COLUMNS, ROWS
 from hemjax.parts.order.observation import Observation, observe
-from hemjax.parts.start.basis import likely_basis
-from hemjax.policy.networks import call_on_host, on_host
-from hemjax.policy.policy import Network
+from hemjax.policy.clock import Clock
+from hemjax.policy.networks import call_on_host
+from hemjax.policy.part import Plan
+
+State = tuple[jraph.GraphsTuple, Clusters] | None  # None for scores, whose action does not depend on the instance
 
 
-class NetworkArranger:
-    """Greedy."""
-
-    def __init__(
-        self, network: Network[GraphArchitecture], compiling: Callable[[], AbstractContextManager] = nullcontext
-    ) -> None:
-        self._architecture, self._params, self._compiling = network.architecture, on_host(network), compiling
-
-    def __call__(self, problem: Problem) -> Layout:
-        architecture = self._architecture
-        # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
-        live = live_part(problem) if architecture.start else Layout()
-        part = arrange(problem, live)
-        seen = observe(part, architecture)
-        outputs = call_on_host(_act, architecture, (self._params, *padded(seen, architecture)), self._compiling)
-        order, logits = (None if output is None else np.asarray(output) for output in outputs)
-        rows, columns = part.matrix.shape
-        sides: list[np.ndarray | None] = [None, None]
-        if order is not None and architecture.order == "clusters":
-            sides = seen.expand(order)
-        elif order is not None:
-            for side in architecture.sides:
-                sides[side] = np.argsort((order[:columns], order[columns : columns + rows])[side])
-        start = None if logits is None else likely_basis(part, logits[: columns + rows])
-        return compose(problem, live, Layout(sides[COLUMNS], sides[ROWS], start))
+def greedy_layout(architecture: GraphArchitecture, params: Params, plan: Plan, clock: Clock) -> Layout:
+    seen, (rows, columns) = observe(plan.problem, architecture, plan.graph), plan.problem.matrix.shape
+    if seen.labels is not None:
+        return seen.layout(np.asarray(call_on_host(_order_clusters, architecture, (params, padded(seen, architecture)), clock)))
+    graph, logits = pad_graphs([seen.graph]), None
+    if architecture.start:  # With no start in the policy, no node counts as basic.
+        known = np.full((1, formulation.STATES), -np.inf, np.float32) if plan.state_logits is None else plan.state_logits
+        logits = np.resize(known, (len(graph.nodes), formulation.STATES))
+    scores = np.asarray(call_on_host(_score_nodes, architecture, (params, graph, logits), clock))
+    by_side = scores[:columns], scores[columns : columns + rows]
+    order = [np.argsort(by_side[side]) if side in architecture.sides else None for side in (COLUMNS, ROWS)]
+    return Layout(order[COLUMNS], order[ROWS])
 
 
-def padded(seen: Observation, architecture: GraphArchitecture) -> tuple[jraph.GraphsTuple, Clusters | None]:
-    graph = pad_graphs([seen.graph])
+def padded(seen: Observation, architecture: GraphArchitecture) -> State:
     if seen.labels is None:
-        return graph, None
-    slots, labels = (
-        architecture.clusters,
-        np.concatenate([seen.labels[COLUMNS], seen.labels[ROWS] + architecture.clusters]),
-    )
+        return None
+    graph, slots = pad_graphs([seen.graph]), architecture.clusters
+    labels = np.concatenate([seen.labels[COLUMNS], seen.labels[ROWS] + slots])
     return graph, Clusters(pad(labels, len(graph.nodes), 2 * slots), seen.counts)  # type: ignore[arg-type]
 
 
-def _act(
-    architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, clusters: Clusters | None
-) -> tuple[Array | None, Array | None]:
-    order = logits = None
-    embed = partial(formulation.embed, params, graph, architecture=architecture)
-    embeddings = embed() if architecture.uses_gcnn else jax.numpy.zeros(0)
-    if architecture.start:
-        logits = formulation.start_logits(params, graph, embeddings)
-    if clusters is not None:
-        pooled = formulation.pool(embeddings, clusters, architecture=architecture)
-        order = formulation.order_clusters(params, None, pooled, clusters.counts, architecture=architecture)
-    if architecture.order == "scores":
-        order = formulation.node_scores(params, graph, logits)
-    return order, logits
+def sample_orders(architecture: GraphArchitecture, params: Params, example: tuple[State, Array]) -> Array:
+    """One action for each of the seeds."""
+    state, seeds = example
+    if state is not None:
+        pooled = _pooled(architecture, params, *state)
+        return jax.vmap(lambda seed: formulation.order_clusters(params, jax.random.key(seed), *pooled, architecture=architecture))(seeds)
+    return jax.vmap(lambda seed: formulation.draw_weights(params, jax.random.key(seed)))(seeds)
+
+
+def order_log_probs(architecture: GraphArchitecture, params: Params, example: tuple[State, Array]) -> Array:
+    """Of one instance's actions, which share one pass of the GCNN."""
+    state, actions = example
+    if state is None:
+        return jax.vmap(partial(formulation.weights_log_prob, params))(actions)
+    pooled = _pooled(architecture, params, *state)
+    return jax.vmap(partial(formulation.order_log_prob, params, *pooled, architecture=architecture))(actions)
+
+
+def _pooled(architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, clusters: Clusters) -> tuple[Array, Array]:
+    embeddings = formulation.embed(params, graph, architecture=architecture)
+    return formulation.pool(embeddings, clusters, architecture=architecture), clusters.counts
+
+
+def _order_clusters(architecture: GraphArchitecture, params: Params, state: tuple) -> Array:
+    return formulation.order_clusters(params, None, *_pooled(architecture, params, *state), architecture=architecture)
+
+
+def _score_nodes(architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, logits: Array | None) -> Array:
+    return formulation.node_scores(params, graph, logits)

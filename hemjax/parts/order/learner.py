@@ -1,76 +1,74 @@
-"""`--method reorder`: the paper's learned order, saved whether or not it wins."""
+"""Learning an order: in `auto` a score for each column and row, or the paper's method as `reorder`."""
 
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.errors import require
 from hemjax.execution.budget import Budget
-from hemjax.learning.named import setting_of, train_named
-from hemjax.learning.run import Run
-from hemjax.learning.task import SolvingTask
-from hemjax.parts.order.clusters import matches_any, read_groups
-from hemjax.parts.order.rules import cluster_order
-from hemjax.parts.order.task import OrderTask
-from hemjax.policy.policy import Kind, Policy
+from hemjax.learning.learner import NetworkLearner
+from hemjax.measuring.race import race
+from hemjax.parts.order.clusters import cluster_order, matches_any, read_groups
+from hemjax.parts.order.part import Order
+from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import read_problem
-from hemjax.training.config import Settled
 
-VALIDATION_INSTANCES = 32
-FIXED_ORDERS = 120
-_FIXED_ORDER_SHARE = 0.15
+if TYPE_CHECKING:
+    from hemjax.learning.task import Task
 
-
-def train_reorder(run: Run) -> Policy:
-    base = Policy((Kind({}, run.envelope, deadline=run.time_limit if run.is_for_lps else None),))
-    task = OrderTask(setting_of(run, base, VALIDATION_INSTANCES), run.config, architecture_of(run.config))
-    if groups := task.architecture.groups:
-        first = run.split.training[0]
-        cause = f"nothing in its first column matches a name in {first.name}"
-        require(matches_any(read_problem(first.path), groups), f"{run.config.cluster_file}: {cause}")
-    fixed = run.stage(
-        "fixed order", lambda: _best_fixed_order(task, task.architecture, run.budget.share(_FIXED_ORDER_SHARE))
-    )
-    policy, verdict = train_named(run, task, run.budget)
-    return run.save(policy, verdict=verdict, fixed_order=fixed["orders"])
+_AUTO_SOLVES = 4000
+_FIXED_ORDERS, _FIXED_ORDER_SHARE = 120, 0.15
 
 
-def architecture_of(config: Settled) -> GraphArchitecture:
-    groups = read_groups(config.cluster_file) if config.cluster_file else ()
-    single = config.split == "single"
-    options = {name: getattr(config, name) for name in ("axes", "pooling", "layers", "attention", "encoder")}
+class OrderLearner(NetworkLearner):
+    name, share, validation_instances = "order", 0.75, 32
+
+    def auto_options(self) -> Any:
+        return self.run.config.for_method("reorder", reward="time", split="single", solves=_AUTO_SOLVES, batch_instances=2)
+
+    def checkpoint_name(self, base: Policy) -> str:
+        return "order-with-start" if "start" in base.parts else "order"
+
+    def task(self, base: Policy, options: Any) -> "Task":
+        from hemjax.parts.order.task import OrderTask
+
+        # After a predicted start, the chance of being basic is one more feature.
+        return OrderTask(self.run, base, options, replace(architecture_of(options), start="start" in base.parts))
+
+    def train_and_save(self, task: "Task", **outcome: Any) -> Policy:
+        run, architecture = self.run, architecture_of(self.run.config)
+        if architecture.groups:
+            first = run.split.training[0]
+            cause = f"nothing in its first column matches a name in {first.name}"
+            require(matches_any(read_problem(run.runner.file_of(first)), architecture.groups), f"{run.config.cluster_file}: {cause}")
+        fixed = run.stage("fixed order", lambda: _best_fixed_order(task, architecture, run.budget.share(_FIXED_ORDER_SHARE)))
+        return super().train_and_save(task, fixed_order=fixed["orders"])
+
+
+def architecture_of(options: Any) -> GraphArchitecture:
+    groups, single = read_groups(options.cluster_file) if options.cluster_file else (), options.split == "single"
     return GraphArchitecture(
+        **{name: getattr(options, name) for name in ("axes", "pooling", "layers", "attention", "encoder")},
         order="scores" if single else "clusters",
-        split="blocks" if config.split == "single" else config.split,
-        clusters=len({cluster for _, cluster in groups}) + 1 if groups else config.clusters,
+        split="blocks" if single else options.split,
+        clusters=len({cluster for _, cluster in groups}) + 1 if groups else options.clusters,
         groups=groups,
-        width=config.graph_width,
-        pointer_width=config.width,
-        **options,
+        width=options.graph_width,
+        pointer_width=options.width,
     )
 
 
-def _best_fixed_order(task: SolvingTask, architecture: GraphArchitecture, budget: Budget) -> dict:
+def _best_fixed_order(task: "Task", architecture: GraphArchitecture, budget: Budget) -> dict:
     """The rival that needs no network: of many random orders of the clusters, the best by successive halving."""
-    setting = task.setting
-    rng = np.random.default_rng(setting.seed)
-    orders = [[rng.permutation(architecture.clusters).tolist() for _ in range(2)] for _ in range(FIXED_ORDERS)]
-    totals, alive, used = np.zeros(len(orders)), list(range(len(orders))), 0
-    while len(alive) > 1 and budget.left:
-        instances = [setting.training[(used + index) % len(setting.training)] for index in range(1 + used // 2)]
-        tickets = {
-            task.submit(one, setting.base.with_layout(arranger=rule), one.seed("training")): index
-            for index in alive
-            for rule in [partial(cluster_order, architecture=architecture, orders=orders[index])]
-            for one in instances
-        }
-        ended = task.runner.gather(list(tickets), budget.share(0.5))
-        unfinished = {index for ticket, index in tickets.items() if ticket not in ended}
-        if not unfinished.symmetric_difference(alive):
-            break
-        rewards = np.nan_to_num(task.rewards([rollout.result for rollout in ended.values()]), nan=-np.inf)
-        np.add.at(totals, [tickets[ticket] for ticket in ended], rewards)
-        ranked = sorted(set(alive) - unfinished, key=lambda index: -totals[index])
-        alive, used = ranked[: max(len(ranked) // 2, 1)], used + len(instances)
-    return {"orders": orders[alive[0]]}
+    rng = np.random.default_rng(task.options.seed)
+    orders = [[rng.permutation(architecture.clusters).tolist() for _ in range(2)] for _ in range(_FIXED_ORDERS)]
+    rules = (partial(cluster_order, architecture=architecture, orders=own) for own in orders)
+    entrants = {str(index): task.base.with_part(Order(rule=rule)) for index, rule in enumerate(rules)}
+    standings = race(task.trials(), entrants, budget, heats=_FIXED_ORDERS, survivors=0.5)
+    return {"orders": orders[int(standings.ranking()[0])] if standings.heats else None, "starved": not standings.heats}
+
+
+LEARNER = OrderLearner

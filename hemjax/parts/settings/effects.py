@@ -7,9 +7,7 @@ runs for each, so every run changes several, and regression tells their effects 
 import numpy as np
 from scipy import linalg
 
-from hemjax.solvers.scip.diagnosis import Diagnosis
-from hemjax.solvers.scip.knobs import DEFAULT, KNOBS, MINOR, OFF, Candidate, tidy
-from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.solvers.knobs import DEFAULT, MINOR, OFF, Candidate, Diagnosis, Space
 
 _PESSIMISM = 0.5  # An untried option is expected to be this many deviations worse than the start's.
 _PRIOR_NOISE, _PRIOR_RUNS = 0.25, 10
@@ -25,20 +23,21 @@ _LEAST_SHARE = 0.01  # A plug-in that was cheap on the few instances surveyed ma
 
 
 class Effects:
-    def __init__(self, start: Candidate, diagnosis: Diagnosis, instances: int) -> None:
-        self._options = [(name, option) for name, knob in KNOBS.items() for option in (DEFAULT, *knob.options)]
+    def __init__(self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int) -> None:
+        self._space = space
+        self._options = [(name, option) for name, knob in self._space.knobs.items() for option in (DEFAULT, *knob.options)]
         self._index = {option: index for index, option in enumerate(self._options)}
         self._columns = {
-            name: [self._index[name, option] for option in (DEFAULT, *knob.options)] for name, knob in KNOBS.items()
+            name: [self._index[name, option] for option in (DEFAULT, *knob.options)] for name, knob in self._space.knobs.items()
         }
-        priors = [_prior(name, option, start, diagnosis) for name, option in self._options]
+        priors = [_prior(space, name, option, start, diagnosis) for name, option in self._options]
         self._prior_mean, self._prior_deviation = np.array(priors + [(0.0, 1.0)] * instances).T
         self._mean, self._prior_variance = self._prior_mean, self._prior_deviation**2
         self._rows: list[np.ndarray] = []
         self._costs: list[float] = []
         self._fitted = -1
         self.noise = _PRIOR_NOISE
-        self._start = self.leader = tidy(start)
+        self._start = self.leader = self._space.tidy(start)
         self.refit()
 
     def __len__(self) -> int:
@@ -83,7 +82,7 @@ class Effects:
         changes = []
         for name, columns in self._columns.items():
             held, best = self._held(name), columns[np.argmin(draw[columns])]
-            if draw[held] - draw[best] > _WORTH_TRYING and KNOBS[name].applies(self.leader):
+            if draw[held] - draw[best] > _WORTH_TRYING and self._space.knobs[name].applies(self.leader):
                 changes.append((draw[best] - draw[held], best, held))
         proposal, novelty, made = dict(self.leader), 0.0, 0
         for _, best, held in sorted(changes):
@@ -92,12 +91,12 @@ class Effects:
                 made += 1
                 novelty += variance
                 proposal.update([self._options[best]])
-        return tidy(proposal)
+        return self._space.tidy(proposal)
 
     def shortened(self) -> Candidate:
         """The leader without the changes that gain next to nothing over the default."""
         gains = {name: self._mean[self._index[name, DEFAULT]] - self._mean[self._held(name)] for name in self.leader}
-        return tidy({name: self.leader[name] for name, gain in gains.items() if gain > _WORTH_A_LINE})
+        return self._space.tidy({name: self.leader[name] for name, gain in gains.items() if gain > _WORTH_A_LINE})
 
     def supported(self, doubt: float) -> dict[str, str]:
         """The start, with each change that beats it by `doubt` standard errors."""
@@ -106,7 +105,7 @@ class Effects:
             start = self._index[name, self._start.get(name, DEFAULT)]
             doubted = [self._mean[column] + doubt * np.sqrt(self._variance(column, start)) for column in columns]
             leader[name] = self._options[columns[np.argmin(doubted)]][1]
-        return tidy(leader)
+        return self._space.tidy(leader)
 
     def _held(self, name: str) -> int:
         return self._index[name, self.leader.get(name, DEFAULT)]
@@ -117,14 +116,14 @@ class Effects:
 
     def _row(self, candidate: Candidate, instance: int) -> np.ndarray:
         row = np.zeros(len(self._prior_mean), dtype=bool)
-        row[[self._index[name, candidate.get(name, DEFAULT)] for name in KNOBS]] = True
+        row[[self._index[name, candidate.get(name, DEFAULT)] for name in self._space.knobs]] = True
         row[len(self._options) + instance] = True
         return row
 
 
-def _prior(name: str, option: str, start: Candidate, diagnosis: Diagnosis) -> tuple[float, float]:
+def _prior(space: Space, name: str, option: str, start: Candidate, diagnosis: Diagnosis) -> tuple[float, float]:
     """The mean and deviation of an option's effect, relative to the start's option."""
-    held, weight = start.get(name, DEFAULT), KNOBS[name].weight
+    held, weight = start.get(name, DEFAULT), space.knobs[name].weight
     if option == held:
         return 0.0, 1e-4
     if name in diagnosis.inert and {option, held} == {OFF, DEFAULT}:
@@ -136,5 +135,5 @@ def _prior(name: str, option: str, start: Candidate, diagnosis: Diagnosis) -> tu
             return 0.3 * price, max(weight, 0.5 * abs(price))
         if DEFAULT in (option, held):
             return price, max(MINOR / 2, 0.5 * abs(price))
-    won_elsewhere = any(entry.get(name) == option for entry in PORTFOLIO.values())
+    won_elsewhere = any(entry.get(name) == option for entry in space.starts.values())
     return (0.5 if won_elsewhere else 1) * _PESSIMISM * weight, weight

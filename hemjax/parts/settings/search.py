@@ -1,91 +1,122 @@
-"""The search for one kind of instance, after its opening: diagnosis, exploration and final."""
+"""The search for one kind of instance, with the policy's other parts in place. It knows the solver by its `Space`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 
 from hemjax.execution.budget import Budget
 from hemjax.learning.run import Run
 from hemjax.measuring.race import race
-from hemjax.parts.settings.exploration import Exploration
-from hemjax.parts.settings.opening import Opening
-from hemjax.policy.policy import Network
-from hemjax.solvers.scip.diagnosis import Diagnosis, diagnose
-from hemjax.solvers.scip.knobs import Candidate, settings_of, tidy
+from hemjax.measuring.trials import CAP, Trials
+from hemjax.parts.settings.effects import Effects
+from hemjax.parts.settings.exploration import MAX_INSTANCES, Exploration
+from hemjax.parts.settings.part import Settings
+from hemjax.policy.policy import Policy
+from hemjax.solvers.knobs import Candidate, Diagnosis, Space
 
-RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
+_RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
+# Shares of the time left. Runs that time out are too few to explore with, so there the starting point counts for more.
+_START_SHARE, _DIAGNOSIS_SHARE = {"time": 0.33, "integral": 0.85}, 0.12
+_FEWEST_HEATS = 4
 _CAUTION = 2.0  # standard errors
 _REPORTS = 6
 _SHORT_MAY_LAG = 0.02
 
 
-@dataclass(frozen=True)
-class Tuned:
-    candidate: Candidate
-    values: list[float]  # its measure in the final's heats
+class Search:
+    """Building one races the `starts`, likeliest first, and diagnoses the winner."""
 
-
-class Tuner:
-    """Building one runs the diagnosis."""
-
-    def __init__(self, run: Run, opening: Opening, budget: Budget) -> None:
-        self._run, self._name, self._start, self.trials = run, opening.name, opening.start, opening.trials
-        name = opening.name
-        diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget)))
+    def __init__(
+        self, run: Run, name: str, space: Space, trials: Trials, base: Policy, starts: dict[str, Candidate], budget: Budget
+    ) -> None:
+        self._run, self._name, self.space, self.trials, self.base = run, name, space, trials, base
+        raced = run.stage(f"{name} portfolio", lambda: self._race_starts(starts, budget.share(_START_SHARE[trials.measure])))
+        self._start, self.trials = space.tidy(raced["candidate"]), trials.but(typical=raced["typical"])
+        diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget.share(_DIAGNOSIS_SHARE))))
+        self._effects = Effects(space, self._start, diagnosis, min(len(trials.instances), MAX_INSTANCES))
         journal = run.folder / f"search-{name.replace(' ', '-')}.jsonl"
-        self._exploration = Exploration(self.trials, self._start, diagnosis, journal, run.config.seed)
+        self._exploration = Exploration(self.trials, self._effects, journal, run.config.seed)
         self._waypoints: list[Candidate] = []
 
     @property
     def leader(self) -> Candidate:
-        return self._exploration.effects.leader
+        return self._effects.leader
 
-    def explore(self, budget: Budget, network: Network | None = None, share_of_runs: float = 1.0) -> None:
-        effects, until = self._exploration.effects, int(share_of_runs * RUNS_PER_MINUTE * self._run.config.minutes)
-        interval = max(budget.left / _REPORTS, 5)
+    def policy(self, candidate: Candidate) -> Policy:
+        return with_parameters(self.base, self.space, candidate)
+
+    def explore(self, budget: Budget, share_of_runs: float) -> None:
+        until, interval = int(share_of_runs * _RUNS_PER_MINUTE * self._run.config.minutes), max(budget.left / _REPORTS, 5)
         next_report = Budget.of(interval)
-        for _ in self._exploration.run(self.trials.but(network=network), budget, until=until):
+        for _ in self._exploration.run(self.policy, budget, until=until):
             if not next_report.left:
                 next_report = Budget.of(interval)
                 self._report_exploration()
-        effects.refit()
+        self._effects.refit()
         self._report_exploration()
 
-    def final(self, budget: Budget, network: Network | None = None) -> Tuned:
-        """Race the leader, its short and its cautious form, an earlier leader and the start, on fresh seeds."""
-        effects = self._exploration.effects
-        finalists = {"short": effects.shortened(), "leader": self.leader, "cautious": effects.supported(_CAUTION)}
-        finalists |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
-        finalists |= {"start": tidy(self._start)}
-        names = [
-            name for index, name in enumerate(finalists) if finalists[name] not in list(finalists.values())[:index]
-        ]
+    def final(self, budget: Budget) -> tuple[Candidate, list[float]]:
+        """Race the leader, its short and its cautious form, an earlier leader and the start, on fresh seeds.
+
+        Gives the winner, and its measure in each heat.
+        """
+        effects = self._effects
+        forms = {"short": effects.shortened(), "leader": self.leader, "cautious": effects.supported(_CAUTION)}
+        forms |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
+        finalists: dict[str, Candidate] = {}
+        for name, candidate in (forms | {"start": self._start}).items():
+            finalists |= {} if candidate in finalists.values() else {name: candidate}
         # The exploration saw the first instances most, so the final starts from the other end.
-        trials = self.trials.but(network=network, instances=self.trials.instances[::-1])
-        standings = race(trials, {name: trials.policy(finalists[name]) for name in names}, budget, heats=200, fewest=20)
-        fastest = standings.ranking()[0]
-        close = [name for name in standings.costs if standings.lag(name, fastest)[0] <= _SHORT_MAY_LAG]
-        winner = min(close, key=lambda name: len(settings_of(finalists[name])))
+        trials = self.trials.but(instances=self.trials.instances[::-1])
+        standings = race(trials, {name: self.policy(one) for name, one in finalists.items()}, budget, heats=200, fewest=20)
+        close = [name for name in standings.costs if standings.lag(name, standings.ranking()[0])[0] <= _SHORT_MAY_LAG]
+        winner = min(close, key=lambda name: len(self.space.parameters(finalists[name])))
         if winner in standings.wrong:
             self._run.report("final", f"Every finalist for {self._name} lost or erred, so stock stays.", winner="stock")
-            return Tuned({}, [])
-        heats = len(standings.values[winner])
-        self._run.report("final", f"Final for {self._name}: '{winner}' won after {heats} heats.", winner=winner)
-        return Tuned(finalists[winner], standings.values[winner])
+            return {}, []
+        outcome = f"'{winner}' won on {standings.heats} instance run(s)"
+        if not standings.heats:
+            winner = "leader" if "leader" in finalists else "short"
+            outcome = "there was no time to compare the finalists, so the search's best stays"
+        self._run.report("final", f"Final for {self._name}: {outcome}.", winner=winner)
+        return finalists[winner], [trials.value_at(cost) for cost in standings.costs[winner]]
 
-    def _report_exploration(self) -> None:
-        effects = self._exploration.effects
-        self._waypoints.append(self.leader)
-        gain = float(np.exp(effects.predict(self._start, 0) - effects.predict(self.leader, 0)))
-        message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
-        self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
+    def _race_starts(self, starts: dict[str, Candidate], budget: Budget) -> dict:
+        trials, by_time = self.trials, self.trials.measure == "time"
+        # Where runs time out, the pilot's ranking says little, and more entrants count for more than more heats.
+        affordable = trials.affordable_runs(budget) / (_FEWEST_HEATS * (CAP if by_time else 0.7))
+        entrants = {name: self.policy(starts[name]) for name in list(starts)[: max(2, int(affordable))]}
+        # An integral hangs on when the first solution turns up, so an entrant can win its first heats by luck.
+        standings = race(trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=None if by_time else next(iter(starts)))
+        winner = standings.ranking()[0]
+        typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
+        unit = "s" if by_time else "of primal-dual integral, as most runs time out"
+        outcome = f"leads, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"
+        self._run.report("portfolio", f"Starting point for {self._name}: '{winner}' {outcome}.", kind=self._name, winner=winner)
+        return {"candidate": starts[winner], "typical": max(typical, trials.typical / 10), "starved": not standings.heats}
 
     def _diagnose(self, budget: Budget) -> dict:
-        diagnosis = diagnose(self.trials, self._start, budget)
-        areas = sorted(diagnosis.areas.items(), key=lambda item: -item[1])[:3]
-        if areas:
+        surveys = {name: self.policy(candidate) for name, candidate in self.space.surveys(self._start).items()}
+        profiles = self.trials.profiles(surveys, budget)
+        if not all(profiles.values()):
+            return {"starved": True}
+        diagnosis = self.space.diagnose(profiles)
+        if areas := sorted(diagnosis.areas.items(), key=lambda item: -item[1])[:3]:
             spending = ", ".join(f"{name} {share:.0%}" for name, share in areas)
-            idle = diagnosis.idle(self._start)
-            message = f"Its time goes to {spending}; {len(idle)} plug-in(s) take time and earn nothing."
-            self._run.report("diagnosis", message, areas=diagnosis.areas, idle=idle)
+            self._run.report("diagnosis", f"Its time goes to {spending}.", areas=diagnosis.areas)
         return asdict(diagnosis)
+
+    def _report_exploration(self) -> None:
+        if effects := self._effects:
+            self._waypoints.append(self.leader)
+            gain = float(np.exp(effects.predict(self._start, 0) - effects.predict(self.leader, 0)))
+            message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
+            self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
+
+
+def with_parameters(base: Policy, space: Space, *by_kind: Candidate) -> Policy:
+    """`base` with these settings in place of its own."""
+    parameters = tuple(map(space.parameters, by_kind))
+    if any(parameters):
+        return base.with_part(Settings(parameters))
+    return base.without(Settings.name) if Settings.name in base.parts else base

@@ -1,73 +1,64 @@
-"""Teaching the GCNN the optimal basis, which it then predicts as a start."""
+"""Learning a start from the optimal bases of training LPs."""
 
-import logging
-from concurrent.futures import wait
+from functools import partial
 from pathlib import Path
 
-import jax.numpy as jnp
-import jraph
 import numpy as np
-from jax import Array
 
 from hemjax.data.architecture import GraphArchitecture
-from hemjax.data.solution import FREE
+from hemjax.data.graph import Graph, graph_of
+from hemjax.data.layout import arrange, live_part
+from hemjax.data.solution import BASIC, FREE, LOWER
 from hemjax.execution.budget import Budget
-from hemjax.learning.optimizer import fit
-from hemjax.learning.task import Setting
-from hemjax.models import formulation, pad
-from hemjax.models.gcnn import pad_graphs
-from hemjax.models.hem import Params
-from hemjax.parts.order.observation import label_file
-from hemjax.parts.order.task import initial_params
-from hemjax.policy.policy import Network
+from hemjax.learning.learner import Learner
+from hemjax.parts.start.part import Start
+from hemjax.policy.part import Part
+from hemjax.policy.policy import Policy
+from hemjax.solvers.files.model_file import read_file
+from hemjax.solvers.solver import Backend, NoVerdict, Request, solver_of
 
-MOST_INSTANCES, MOST_STEPS = 100, 3000
+ARCHITECTURE = GraphArchitecture(order="none", start=True, width=16, layers=2)
+_MOST_INSTANCES = 100
 _LABELLING_SHARE = 0.4
-_RATE = 1e-2
-_UNLABELLED = FREE
-log = logging.getLogger(__name__)
+_LEAST_SECONDS = 8  # Compiling alone takes half of this.
 
 
-def train_start(setting: Setting, architecture: GraphArchitecture, budget: Budget) -> Network | None:
-    """None if no instance was solved in time."""
-    lessons = _lessons(setting, architecture, budget.share(_LABELLING_SHARE))
-    if not lessons:
+class StartLearner(Learner):
+    share = 0.55
+
+    def learn(self, base: Policy, budget: Budget) -> Part | None:
+        run, labelled = self.run, []
+        if not run.is_for_lps:
+            return None
+        if budget.left >= _LEAST_SECONDS:
+            parameters = base.parts["settings"].for_kind(0) if "settings" in base.parts else {}
+            label = partial(_label_file, run.runner.backend, Request(parameters, run.config.seed, run.time_limit, basis=True))
+            found = run.runner.map_files(label, run.split.training[:_MOST_INSTANCES], budget.share(_LABELLING_SHARE))
+            run.runner.solves += len(found)
+            labelled = [one for one in found if one is not None]
+        if not labelled:
+            run.notes.append("No optimal basis was found in the time for the part start.")
+            return None
+        from hemjax.learning.devices import describe_devices
+        from hemjax.parts.start.network import train_network
+
+        run.report("device", f"The learner runs on {describe_devices()}.", devices=describe_devices())
+        return Start(ARCHITECTURE, train_network(labelled, ARCHITECTURE, run.config.seed, budget))
+
+
+def _label_file(backend: Backend, request: Request, path: Path, relax: bool) -> tuple[Graph, np.ndarray] | None:
+    """The graph of the LP's live part with each node's state in an optimal basis, if there is one."""
+    whole = read_file(path, relax=relax, keep=True).problem("a predicted start")
+    problem = arrange(whole, live_part(whole))
+    try:
+        basis = solver_of(backend).solve(problem, request).basis
+    except NoVerdict:
         return None
-    graphs = [(pad_graphs([graph]), states) for graph, states in lessons]
-    examples = [(graph, pad(states, len(graph.nodes), _UNLABELLED)) for graph, states in graphs]  # type: ignore[arg-type]
-    params = fit(
-        start_loss,
-        architecture,
-        initial_params([graph for graph, _ in lessons], architecture, setting.seed),
-        lambda rng: [examples[rng.integers(len(examples))]],
-        rates={"gcnn": _RATE, "start": _RATE},
-        steps=MOST_STEPS,
-        budget=budget,
-    )
-    return Network(architecture, params)
+    if basis is None or np.all((states := np.concatenate(basis)) == FREE):
+        return None
+    fixed = np.append(problem.lower == problem.upper, problem.row_lower == problem.row_upper)
+    states[fixed & (states != BASIC)] = LOWER
+    return graph_of(problem), states
 
 
-def start_loss(architecture: GraphArchitecture, params: Params, example: tuple[jraph.GraphsTuple, Array]) -> Array:
-    """The mean cross-entropy of the optimal basis."""
-    graph, states = example
-    logits = formulation.start_logits(params, graph, formulation.embed(params, graph, architecture=architecture))
-    right = jnp.sum(logits, axis=1, where=states[:, None] == jnp.arange(formulation.STATES))
-    return -jnp.mean(right, where=states != _UNLABELLED)
-
-
-def _lessons(setting: Setting, architecture: GraphArchitecture, budget: Budget) -> list[tuple]:
-    runner, futures = setting.runner, []
-    for instance in setting.training[:MOST_INSTANCES]:
-        path, request = (
-            Path(instance.path),
-            (setting.base.kinds[0].settings, instance.seed("training"), setting.time_limit),
-        )
-        futures.append(
-            runner.pool.submit(label_file, path, runner.relax, architecture, runner.backend, *request, file=path)
-        )
-    wait(futures, min(budget.left, 86_400))
-    for future in reversed(futures):
-        future.cancel()
-    ended = [future.result() for future in futures if not future.cancelled() and future.exception() is None]
-    runner.solves += len(ended)
-    return [lesson for lesson in ended if lesson is not None and np.any(lesson[1] != _UNLABELLED)]
+LEARNER = StartLearner

@@ -1,32 +1,11 @@
-"""The knobs that the search turns. Each changes effort or strategy; none changes what "optimal" means."""
+"""SCIP's knobs. Each changes effort or strategy; none changes what "optimal" means."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 
-from hemjax.solvers.scip.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS, TAILING_OFF, Settings, Value
+from hemjax.solvers.knobs import DEFAULT, MAJOR, MEDIUM, MINOR, OFF, Candidate, Knob, Parameters, Value, knob
+from hemjax.solvers.scip.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS, TAILING_OFF
 
-Candidate = Mapping[str, str]
-"""An option for each knob that is not at `DEFAULT`."""
-
-DEFAULT, OFF = "default", "off"
-# How much a knob typically moves log time, which is how eagerly the search tries it.
-MAJOR, MEDIUM, MINOR = 0.2, 0.1, 0.04
 _FIRST = 1_000_000  # a priority above every built-in one
-
-
-@dataclass(frozen=True)
-class Knob:
-    options: Mapping[str, Settings]  # besides `DEFAULT`
-    weight: float
-    applies: Callable[[Candidate], bool] = lambda candidate: True
-
-
-def _values(parameter: str, *values: Value) -> dict[str, Settings]:
-    return {str(value): {parameter: value} for value in values}
-
-
-def _plain(parameter: str, weight: float, *values: Value, when: Callable[[Candidate], bool] | None = None) -> dict:
-    return {parameter: Knob(_values(parameter, *values), weight, when or Knob.applies)}
 
 
 def _handlers(parameter: str, value: Value, handlers: tuple[str, ...] = LINEAR_HANDLERS) -> dict[str, Value]:
@@ -35,14 +14,14 @@ def _handlers(parameter: str, value: Value, handlers: tuple[str, ...] = LINEAR_H
 
 def _heuristic(name: str, weight: float, *, on: bool = True, **frequencies: int) -> dict[str, Knob]:
     path = f"heuristics/{name}"
-    options: dict[str, Settings] = {OFF: {f"{path}/freq": -1}} if on else {}
+    options: dict[str, Parameters] = {OFF: {f"{path}/freq": -1}} if on else {}
     options.update({label: {f"{path}/freq": freq, f"{path}/freqofs": 0} for label, freq in frequencies.items()})
     return {path: Knob(options, weight)}
 
 
 def _separator(name: str, weight: float, *labels: str) -> dict[str, Knob]:
     path = f"separating/{name}"
-    options: dict[str, Settings] = {
+    options: dict[str, Parameters] = {
         OFF: {f"{path}/freq": -1},
         "root": {f"{path}/freq": 0},
         "shallow": {f"{path}/freq": 1},  # depths 1, 4, 16 and so on
@@ -52,7 +31,7 @@ def _separator(name: str, weight: float, *labels: str) -> dict[str, Knob]:
     return {path: Knob({label: options[label] for label in labels}, weight)}
 
 
-def _strong_branching(candidates: int, iterations: int, reliable: float = 1.0) -> Settings:
+def _strong_branching(candidates: int, iterations: int, reliable: float = 1.0) -> Parameters:
     options = {"initcand": candidates, "inititer": iterations, "maxreliable": reliable}
     return {f"branching/relpscost/{name}": value for name, value in options.items()}
 
@@ -114,30 +93,30 @@ _SEPARATION = [
     _separator("mixing", MINOR, OFF),
     _separator("rapidlearning", MINOR, OFF),
     {"constraint cuts": Knob({OFF: _handlers("sepafreq", -1)}, MEDIUM, _leaves_rows_alone)},
-    _plain("separating/maxroundsroot", MAJOR, 1, 3, 6, 15, when=separates),
-    _plain(TAILING_OFF, MEDIUM, 0.02, 0.1, when=separates),
-    _plain("separating/maxstallroundsroot", MEDIUM, 1, 3, when=separates),
-    _plain("separating/maxrounds", MEDIUM, 0, 1, 3, when=separates),
-    _plain("separating/maxcutsroot", MEDIUM, 30, 150, when=separates),
-    _plain("separating/maxcuts", MINOR, 10, 500, when=separates),
-    _plain("separating/poolfreq", MEDIUM, 0, 1, 3, when=separates),
-    _plain("separating/maxlocalbounddist", MINOR, 1.0, when=separates),
-    _plain("cutselection/hybrid/minorthoroot", MEDIUM, 0.1, 0.5, when=separates),
-    _plain("cutselection/hybrid/minortho", MINOR, 0.5, when=separates),
-    _plain("separating/clique/maxsepacuts", MEDIUM, 3, 50, when=_runs("clique")),
-    _plain("separating/clique/maxtreenodes", MINOR, 200, when=_runs("clique")),
-    _plain("separating/oddcycle/usegls", MAJOR, False, when=_runs("oddcycle")),
-    _plain("separating/oddcycle/liftoddcycles", MEDIUM, True, when=_runs("oddcycle")),
-    _plain("separating/oddcycle/maxroundsroot", MEDIUM, 3, 30, when=_runs("oddcycle")),
-    _plain("separating/oddcycle/percenttestvars", MEDIUM, 100, when=_runs("oddcycle")),
-    _plain("separating/aggregation/maxroundsroot", MEDIUM, 3, 10, when=_runs("aggregation")),
-    _plain("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, when=_runs("aggregation")),
-    _plain("separating/aggregation/maxaggrs", MEDIUM, 0, 1, when=_runs("aggregation")),
-    _plain("separating/aggregation/maxtriesroot", MEDIUM, 200, when=_runs("aggregation")),
-    _plain("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),
-    _plain("separating/zerohalf/maxroundsroot", MINOR, 5, when=_runs("zerohalf")),
+    knob("separating/maxroundsroot", MAJOR, 1, 3, 6, 15, when=separates),
+    knob(TAILING_OFF, MEDIUM, 0.02, 0.1, when=separates),
+    knob("separating/maxstallroundsroot", MEDIUM, 1, 3, when=separates),
+    knob("separating/maxrounds", MEDIUM, 0, 1, 3, when=separates),
+    knob("separating/maxcutsroot", MEDIUM, 30, 150, when=separates),
+    knob("separating/maxcuts", MINOR, 10, 500, when=separates),
+    knob("separating/poolfreq", MEDIUM, 0, 1, 3, when=separates),
+    knob("separating/maxlocalbounddist", MINOR, 1.0, when=separates),
+    knob("cutselection/hybrid/minorthoroot", MEDIUM, 0.1, 0.5, when=separates),
+    knob("cutselection/hybrid/minortho", MINOR, 0.5, when=separates),
+    knob("separating/clique/maxsepacuts", MEDIUM, 3, 50, when=_runs("clique")),
+    knob("separating/clique/maxtreenodes", MINOR, 200, when=_runs("clique")),
+    knob("separating/oddcycle/usegls", MAJOR, False, when=_runs("oddcycle")),
+    knob("separating/oddcycle/liftoddcycles", MEDIUM, True, when=_runs("oddcycle")),
+    knob("separating/oddcycle/maxroundsroot", MEDIUM, 3, 30, when=_runs("oddcycle")),
+    knob("separating/oddcycle/percenttestvars", MEDIUM, 100, when=_runs("oddcycle")),
+    knob("separating/aggregation/maxroundsroot", MEDIUM, 3, 10, when=_runs("aggregation")),
+    knob("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, when=_runs("aggregation")),
+    knob("separating/aggregation/maxaggrs", MEDIUM, 0, 1, when=_runs("aggregation")),
+    knob("separating/aggregation/maxtriesroot", MEDIUM, 200, when=_runs("aggregation")),
+    knob("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),
+    knob("separating/zerohalf/maxroundsroot", MINOR, 5, when=_runs("zerohalf")),
 ]
-_BRANCHING_RULES: dict[str, Settings] = {
+_BRANCHING_RULES: dict[str, Parameters] = {
     **{rule: {f"branching/{rule}/priority": _FIRST} for rule in _PLAIN_RULES},
     "unprobed": {"branching/relpscost/minreliable": 0.0, "branching/relpscost/maxreliable": 0.0},
     "briefest": _strong_branching(5, 10),
@@ -149,28 +128,28 @@ _BRANCHING_RULES: dict[str, Settings] = {
 _NODE_RULES = ("dfs", "bfs", "restartdfs", "hybridestim")
 _TREE = [
     {"branching": Knob(_BRANCHING_RULES, MAJOR)},
-    _plain("branching/scorefunc", MEDIUM, "s"),
-    _plain("branching/preferbinary", MINOR, True),
-    _plain("branching/relpscost/maxproprounds", MINOR, 0, when=_branches_strongly),
-    _plain("branching/relpscost/maxlookahead", MINOR, 2, when=_branches_strongly),
-    _plain("branching/checksol", MINOR, False, when=_branches_strongly),
+    knob("branching/scorefunc", MEDIUM, "s"),
+    knob("branching/preferbinary", MINOR, True),
+    knob("branching/relpscost/maxproprounds", MINOR, 0, when=_branches_strongly),
+    knob("branching/relpscost/maxlookahead", MINOR, 2, when=_branches_strongly),
+    knob("branching/checksol", MINOR, False, when=_branches_strongly),
     {"nodes": Knob({rule: {f"nodeselection/{rule}/stdpriority": _FIRST} for rule in _NODE_RULES}, MEDIUM)},
-    _plain("nodeselection/childsel", MEDIUM, "u", "d", "l", "p"),
-    _plain("nodeselection/estimate/maxplungequot", MINOR, 1.0, when=lambda candidate: "nodes" not in candidate),
+    knob("nodeselection/childsel", MEDIUM, "u", "d", "l", "p"),
+    knob("nodeselection/estimate/maxplungequot", MINOR, 1.0, when=lambda candidate: "nodes" not in candidate),
 ]
 _HEAVY_PRESOLVERS = ("domcol", "dualcomp", "dualsparsify", "gateextraction", "sparsify")
 _PRESOLVING = [
-    _plain("presolving/maxrounds", MEDIUM, 1, 3),
-    _plain("presolving/maxrestarts", MEDIUM, 0, 1),
-    _plain(
+    knob("presolving/maxrounds", MEDIUM, 1, 3),
+    knob("presolving/maxrestarts", MEDIUM, 0, 1),
+    knob(
         "presolving/immrestartfac", MINOR, 0.5, when=lambda candidate: candidate.get("presolving/maxrestarts") != "0"
     ),
-    _plain("estimation/restarts/restartpolicy", MINOR, "n"),
-    _plain("propagating/probing/maxprerounds", MEDIUM, 0),
-    _plain("constraints/components/maxprerounds", MINOR, 0),
-    _plain("misc/usesymmetry", MEDIUM, 0),
+    knob("estimation/restarts/restartpolicy", MINOR, "n"),
+    knob("propagating/probing/maxprerounds", MEDIUM, 0),
+    knob("constraints/components/maxprerounds", MINOR, 0),
+    knob("misc/usesymmetry", MEDIUM, 0),
     {"upgrades": Knob({OFF: {f"constraints/linear/upgrade/{kind}": False for kind in LINEAR_HANDLERS[1:]}}, MEDIUM)},
-    _plain("constraints/linear/extractcliques", MINOR, False),
+    knob("constraints/linear/extractcliques", MINOR, False),
     {"presolvers": Knob({OFF: {f"presolving/{name}/maxrounds": 0 for name in _HEAVY_PRESOLVERS}}, MINOR)},
     {"pairwise presolve": Knob({OFF: _handlers("presolpairwise", False, LINEAR_HANDLERS[:4])}, MINOR)},
 ]
@@ -180,11 +159,11 @@ _PROPAGATION = [
         for name in ("pseudoobj", "vbounds", "redcost", "rootredcost")
     ),
     {"constraint propagation": Knob({OFF: _handlers("propfreq", -1)}, MEDIUM)},
-    _plain("propagating/maxrounds", MINOR, 0, 1),
-    _plain("conflict/enable", MEDIUM, False),
-    _plain("conflict/useboundlp", MINOR, "o", when=lambda candidate: "conflict/enable" not in candidate),
+    knob("propagating/maxrounds", MINOR, 0, 1),
+    knob("conflict/enable", MEDIUM, False),
+    knob("conflict/useboundlp", MINOR, "o", when=lambda candidate: "conflict/enable" not in candidate),
 ]
-_REMOVABLE: Settings = {REMOVABLE_ROWS: True}
+_REMOVABLE: Parameters = {REMOVABLE_ROWS: True}
 _ROW_POLICIES = {
     "removable": _REMOVABLE,
     "recalled": {**_REMOVABLE, **_handlers("sepafreq", 1)},
@@ -192,34 +171,20 @@ _ROW_POLICIES = {
 }
 _LP = [
     {"rows": Knob(_ROW_POLICIES, MAJOR)},
-    _plain("lp/pricing", MEDIUM, "s", "q", "d"),
-    _plain("lp/refactorinterval", MEDIUM, 10, 20, 50),
-    _plain("lp/rowrepswitch", MEDIUM, -1.0, 0.0),
-    _plain("lp/scaling", MINOR, 0),
-    _plain("lp/presolving", MINOR, False),
-    _plain("lp/initalgorithm", MINOR, "p"),
-    _plain("lp/solutionpolishing", MINOR, 0, 2),
-    _plain("lp/rowagelimit", MINOR, 2, -1),
-    _plain("lp/solvefreq", MINOR, 2),
-    _plain("timing/statistictiming", MINOR, False),
+    knob("lp/pricing", MEDIUM, "s", "q", "d"),
+    knob("lp/refactorinterval", MEDIUM, 10, 20, 50),
+    knob("lp/rowrepswitch", MEDIUM, -1.0, 0.0),
+    knob("lp/scaling", MINOR, 0),
+    knob("lp/presolving", MINOR, False),
+    knob("lp/initalgorithm", MINOR, "p"),
+    knob("lp/solutionpolishing", MINOR, 0, 2),
+    knob("lp/rowagelimit", MINOR, 2, -1),
+    knob("lp/solvefreq", MINOR, 2),
+    knob("timing/statistictiming", MINOR, False),
 ]
 
 KNOBS: dict[str, Knob] = {
-    name: knob
+    name: one
     for entry in (*_HEURISTICS, *_SEPARATION, *_TREE, *_PRESOLVING, *_PROPAGATION, *_LP)
-    for name, knob in entry.items()
+    for name, one in entry.items()
 }
-
-
-def tidy(candidate: Candidate) -> dict[str, str]:
-    """Without the knobs that are at their default, or that the other knobs leave with no effect."""
-    changed = {name: option for name, option in candidate.items() if option != DEFAULT}
-    return {name: changed[name] for name in sorted(changed) if KNOBS[name].applies(changed)}
-
-
-def settings_of(candidate: Candidate) -> dict[str, Value]:
-    return {
-        parameter: value
-        for name, option in tidy(candidate).items()
-        for parameter, value in KNOBS[name].options[option].items()
-    }

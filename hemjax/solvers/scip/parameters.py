@@ -1,16 +1,10 @@
-"""SCIP parameters: the two protocols, which ones a policy may set, and setting them reversibly."""
+"""SCIP's parameters: the cut-selection paper's two protocols, and those that a policy file may set."""
 
 import re
-from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from pyscipopt import Constraint, Model
+from hemjax.solvers.knobs import OWN_PREFIX, Parameters
 
-from hemjax.data.errors import InputError
-from hemjax.solvers.files.wrappers import collector_paused
-
-Value = bool | int | float | str
-Settings = Mapping[str, Value]
 Protocol = Literal["single-round", "every-round"]
 
 LINEAR_HANDLERS = ("linear", "setppc", "logicor", "knapsack", "varbound")
@@ -18,7 +12,7 @@ _PAPER_SEPARATORS = ("oddcycle", "intobj", "closecuts", "convexproj", "gauge", "
 _PAPER_ROOT_CUTS = 10_000
 _ROOT_CUT_LIMITS = ("aggregation", "eccuts", "gomory", "mcf", "oddcycle", "zerohalf")
 
-PROTOCOLS: dict[Protocol, Settings] = {
+PROTOCOLS: dict[Protocol, Parameters] = {
     "single-round": {
         "separating/maxroundsroot": 1,
         "separating/maxrounds": 0,
@@ -33,8 +27,7 @@ PROTOCOLS: dict[Protocol, Settings] = {
 }
 # SCIP reads these two only while it reads a file. `Overrides` applies them to a model that is already built.
 REMOVABLE_ROWS, INITIAL_ROWS = "reading/dynamicrows", "reading/initialconss"
-TAILING_OFF = "hemjax/tailingoff"  # no parameter of SCIP's: the share that `events.TailingOff` takes
-END_SEPARATION: Settings = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
+TAILING_OFF = f"{OWN_PREFIX}tailingoff"  # ends the root's cuts once they gain less than this share
 
 # Effort and strategy only: no tolerance, gap, limit, check or file name is in reach.
 _ALLOWED = re.compile(
@@ -63,67 +56,13 @@ _ALLOWED = re.compile(
     """,
     re.VERBOSE,
 )
-# SCIP refuses to turn symmetry handling back on during a solve.
-_FIXED_WHILE_SOLVING = ("misc/usesymmetry",)
 
 
 def is_allowed(name: str) -> bool:
     return _ALLOWED.fullmatch(name) is not None
 
 
-def settings_file_text(settings: Settings) -> str:
-    """The settings in SCIP's .set format."""
-    shown = {name: str(value).upper() if isinstance(value, bool) else value for name, value in settings.items()}
-    return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()) if name != TAILING_OFF)
-
-
-def _is_plain_row(row: Constraint) -> bool:
-    """Not a user's cut, and not a row whose duals a pricer needs."""
-    return row.isEnforced() and row.isChecked() and not row.isModifiable() and row.getConshdlrName() in LINEAR_HANDLERS
-
-
-class Overrides:
-    """A policy's changes to a model's parameters. A parameter that the user has changed stays the user's."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._changed: set[str] = set()
-
-    def apply(self, settings: Settings) -> None:
-        for name, value in settings.items():
-            try:
-                if name != TAILING_OFF:
-                    self._set(name, value)
-            except (KeyError, ValueError, TypeError, OverflowError):
-                raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
-        if settings.keys() & {REMOVABLE_ROWS, INITIAL_ROWS}:
-            self._flag_rows()
-
-    def undo(self, names: Iterable[str] | None = None) -> None:
-        """Put these parameters, or all, back to their defaults."""
-        undone = set(self._changed if names is None else self._changed.intersection(names))
-        for name in sorted(undone.difference(_FIXED_WHILE_SOLVING)):
-            self._model.resetParam(name)
-        if undone & {REMOVABLE_ROWS, INITIAL_ROWS}:
-            self._flag_rows()
-        self._changed -= undone
-
-    @collector_paused()
-    def _flag_rows(self) -> None:
-        """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""
-        model = self._model
-        for name, set_flag in ((REMOVABLE_ROWS, model.setRemovable), (INITIAL_ROWS, model.setInitial)):
-            if name in self._changed:
-                flag = model.getParam(name)
-                for row in filter(_is_plain_row, model.getConss()):
-                    set_flag(row, flag)
-
-    def _set(self, name: str, value: Value) -> None:
-        if name not in self._changed:
-            current = self._model.getParam(name)
-            self._model.resetParam(name)
-            if self._model.getParam(name) == current:
-                self._changed.add(name)
-            else:
-                value = current
-        self._model.setParam(name, value)
+def settings_file_text(parameters: Parameters) -> str:
+    """In SCIP's .set format."""
+    shown = {name: str(value).upper() if isinstance(value, bool) else value for name, value in parameters.items()}
+    return "".join(f"{name} = {value}\n" for name, value in sorted(shown.items()) if not name.startswith(OWN_PREFIX))

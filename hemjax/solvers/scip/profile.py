@@ -1,17 +1,12 @@
 """Where a SCIP solve spent its time, and what each plug-in earned, from SCIP's own statistics."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pyscipopt import Model
 
-
-@dataclass(frozen=True)
-class Profile:
-    seconds: dict[str, float]  # by plug-in, such as "heuristics/rens", and by area, such as "heuristics"
-    earned: dict[str, int]  # by plug-in: improving solutions, cuts applied, or reductions
+from hemjax.solvers.knobs import Profile
 
 
 # Area: its table in the statistics, the field for time, and the fields that count what it earned.

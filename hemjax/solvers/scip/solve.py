@@ -6,7 +6,6 @@ from dataclasses import replace
 from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.result import Result, Status
-from hemjax.data.solution import VIOLATED
 
 _STATUSES: dict[str, Status] = {
     "optimal": "optimal",
@@ -18,13 +17,8 @@ _STATUSES: dict[str, Status] = {
 }
 
 
-def scip_version() -> str:
-    model = Model(createscip=True, defaultPlugins=False)
-    return f"{model.getMajorVersion()}.{model.getMinorVersion()}.{model.getTechVersion()}"
-
-
 def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, keep_values: bool = False) -> Result:
-    """Solve the model as it is set up, and check the solution against the original."""
+    """Solve the model as it is set up. The caller checks the solution."""
     model.setParam("randomization/randomseedshift", seed)
     if time_limit is not None:
         model.setParam("limits/time", min(time_limit, model.infinity()))
@@ -36,18 +30,22 @@ def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, 
     maximize = model.getObjectiveSense() == "maximize"
     if model.getStatus() == "inforunbd":
         status = _infeasible_or_unbounded(model)
-        return Result(file, status, seconds=time.process_time() - started, maximize=maximize)
+        seconds = time.process_time() - started
+        return Result(file, status, seconds=seconds, maximize=maximize, integral=100 * seconds)
     seconds = time.process_time() - started
 
     status = _STATUSES[model.getStatus()]
     has_bound = status not in ("infeasible", "unbounded") and abs(model.getDualbound()) < model.infinity()
+    bound = model.getDualbound() if has_bound else None
+    root_bound = model.getDualboundRoot() if has_bound and model.getNTotalNodes() > 1 else bound
     result = Result(
         file,
         status,
         seconds=seconds,
         nodes=model.getNTotalNodes(),
         iterations=model.getNLPIterations() if model.getStage() >= SCIP_STAGE.PRESOLVING else 0,
-        bound=model.getDualbound() if has_bound else None,
+        bound=bound,
+        root_bound=root_bound if root_bound is None or abs(root_bound) < model.infinity() else bound,
         maximize=maximize,
         integral=model.getPrimalDualIntegral(),
     )
@@ -57,7 +55,6 @@ def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, 
     return replace(
         result,
         objective=model.getSolObjVal(best),
-        fault=None if model.checkSol(best, printreason=False, original=True) else VIOLATED,
         values={column.name: best[column] for column in model.getVars()} if keep_values else None,
     )
 

@@ -1,27 +1,36 @@
-"""SCIP, for a MILP that has been reordered."""
+"""SCIP as a `Solver`. It takes arrays only for a MILP that has been reordered, or that never was a file."""
 
 import time
+from typing import TYPE_CHECKING
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hemjax.data.problem import Problem
 from hemjax.data.solution import Solution
 from hemjax.solvers.files.reading import open_model
-from hemjax.solvers.files.writing import write_mps
 from hemjax.solvers.scip.solve import solve_scip
-from hemjax.solvers.solver import NoVerdict, Request
+from hemjax.solvers.solver import NoVerdict, Request, Solver
+from hemjax.solvers.knobs import OWN_PREFIX, Space
+from hemjax.solvers.scip.diagnosis import diagnose, surveys
+from hemjax.solvers.scip.knobs import KNOBS
+from hemjax.solvers.scip.parameters import is_allowed
+from hemjax.solvers.scip.portfolio import PORTFOLIO
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 
-def solve(problem: Problem, request: Request) -> Solution:
+def solve(problem: "Problem", request: Request) -> Solution:
+    from hemjax.solvers.files.writing import write_mps
+
     started = time.process_time()
     with TemporaryDirectory(prefix="hemjax-") as folder:
         path = Path(folder, "model.mps")  # Writing and reading a file is faster than building a model from Python.
         write_mps(problem, path, names=False)
         with open_model(path) as model:
             rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
-            model.setParams(dict(request.settings))
+            model.setParams({name: one for name, one in request.parameters.items() if not name.startswith(OWN_PREFIX)})
             result = solve_scip(model, "", seed=request.seed, time_limit=request.time_limit, keep_values=True)
     if result.status == "stopped":  # SCIP swallows Ctrl-C and returns.
         raise KeyboardInterrupt
@@ -38,3 +47,15 @@ def solve(problem: Problem, request: Request) -> Solution:
         values,
         integral=result.integral,
     )
+
+
+_SPACE = Space(KNOBS, PORTFOLIO, surveys, diagnose)
+SOLVER = Solver(
+    solve,
+    "pyscipopt",
+    lp_space=_SPACE,
+    milp_space=_SPACE,
+    measures=("time", "iterations", "integral"),
+    careful={"numerics/feastol": 1e-9, "presolving/maxrounds": 0, "misc/usesymmetry": 0},
+    is_allowed=is_allowed,
+)

@@ -1,0 +1,99 @@
+"""Learning the settings: a search for each kind of instance, and a new one whenever another part has joined."""
+
+from dataclasses import replace
+
+from hemjax.execution.budget import Budget
+from hemjax.execution.instances import interleaved
+from hemjax.learning.learner import Learner
+from hemjax.learning.run import Run
+from hemjax.measuring.race import race
+from hemjax.measuring.trials import Trials
+from hemjax.parts.settings.part import Settings
+from hemjax.parts.settings.pilot import fly_pilot
+from hemjax.parts.settings.search import Search, with_parameters
+from hemjax.policy.part import Part
+from hemjax.policy.policy import Policy
+from hemjax.policy.safety_net import Kind
+from hemjax.solvers.knobs import Candidate, Parameters, Space
+from hemjax.solvers.solver import solver_of
+
+_PILOT_SHARE, _FINAL_SHARE, _CHOICE_SHARE = 0.25, 0.3, 0.15  # of the time left in a turn
+_EARLY_RUNS = 0.7  # of the exploration's runs, ahead of the last pass
+
+
+class SettingsLearner(Learner):
+    share, needs_race = 0.7, False
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        solver = solver_of(run.runner.backend)
+        self._space = solver.lp_space if run.is_for_lps else solver.milp_space
+        self._first_trials = run.trials
+        self._searches: dict[tuple[str, ...], list[Search]] = {}  # by the other parts that are in place
+
+    def learn(self, base: Policy, budget: Budget) -> Part | None:
+        return self.adapt(base, budget).parts.get(Settings.name)
+
+    def adapt(self, policy: Policy, budget: Budget) -> Policy:
+        if not (searches := self._open(policy, budget)):
+            return policy
+        for search, turn in zip(searches, budget.split(len(searches)), strict=True):
+            search.explore(turn, _EARLY_RUNS / len(searches))
+        return with_parameters(policy, searches[0].space, *(search.leader for search in searches))
+
+    def finish(self, policy: Policy, budget: Budget) -> Policy:
+        if not (searches := self._open(policy, budget.share(0.6))):
+            return policy
+        winners, kinds, space = [], [], searches[0].space
+        turns = (budget.share(1 - _CHOICE_SHARE) if searches[1:] else budget).split(len(searches))
+        for search, kind, turn in zip(searches, policy.kinds, turns, strict=True):
+            search.explore(turn.share(1 - _FINAL_SHARE), 1 / len(searches))
+            winner, values = search.final(turn)
+            winners.append(winner)
+            kinds.append(kind if kind.patience is None else kind.expecting(values or [2 * search.trials.typical]))
+        by_kind = with_parameters(policy, space, *winners).but(kinds=tuple(kinds))
+        if len(searches) == 1:
+            return by_kind
+        entrants = {"by kind": by_kind} | {str(n): with_parameters(by_kind, space, one) for n, one in enumerate(winners)}
+        return entrants[race(self.run.trials, entrants, budget, heats=24).ranking()[0]]
+
+    def _open(self, policy: Policy, budget: Budget) -> list[Search]:
+        others = {name: part for name, part in policy.parts.items() if name != Settings.name}
+        knobs = {name: knob for part in others.values() for name, knob in part.knobs().items()}
+        space = replace(self._space, knobs={**self._space.knobs, **knobs}, starts={"stock": {}} | dict(self._space.starts))
+        if space.knobs and tuple(others) not in self._searches:
+            turns = enumerate(budget.split(len(self.run.kinds)))
+            self._searches[tuple(others)] = [self._open_kind(kind, space, policy, turn) for kind, turn in turns]
+        searches = self._searches.get(tuple(others), [])
+        if searches:
+            slowest = max((search.trials for search in searches), key=lambda one: (one.measure == "integral", one.typical))
+            self.run.trials = slowest.but(instances=interleaved([search.trials.instances for search in searches]))
+        return searches
+
+    def _open_kind(self, kind: int, space: Space, policy: Policy, budget: Budget) -> Search:
+        run, base = self.run, policy.but(kinds=(Kind(),))
+        name, trials = f"kind {kind + 1}" if run.kinds[1:] else "the family", self._first_trials.but(instances=run.kinds[kind])
+        starts = {label: with_parameters(base, space, start) for label, start in {**self._space.starts, "stock": {}}.items()}
+        pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, starts, budget.share(_PILOT_SHARE)))
+        ranked = {label: space.starts[label] for label in pilot["ranking"] if label in space.starts}
+        if others := [other for other in policy.parts if other != Settings.name]:
+            name += f" with {' and '.join(others)}"
+            settings = policy.parts.get(Settings.name)
+            ranked = {"the settings so far": _candidate_of(space, settings.for_kind(kind) if settings else {})} | ranked
+        return Search(run, name, space, _after_pilot(trials, pilot), base, ranked, budget)
+
+
+def _after_pilot(trials: Trials, pilot: dict) -> Trials:
+    """Instances that the pilot found quick, but not the quickest, go first."""
+    rank = {digest: index for index, digest in enumerate(pilot["order"])}
+    ordered = sorted(trials.instances, key=lambda one: abs(rank.get(one.digest, 99) - (len(rank) - 1) / 3))
+    return trials.but(instances=ordered, **{key: pilot[key] for key in ("measure", "time_limit", "typical")})
+
+
+def _candidate_of(space: Space, parameters: Parameters) -> Candidate:
+    """For each knob, the largest option that the parameters hold."""
+    options = ((len(own), name, label) for name, knob in space.knobs.items() for label, own in knob.options.items() if own.items() <= parameters.items())
+    return space.tidy({name: label for _, name, label in sorted(options)})
+
+
+LEARNER = SettingsLearner

@@ -1,0 +1,154 @@
+"""The seam between a policy and its parts. A part is a frozen dataclass with one of the two hooks below, or both."""
+
+import pkgutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from pyscipopt import Model
+
+from hemjax.data.errors import require
+from hemjax.data.layout import Layout, arrange, compose
+from hemjax.data.own_code import Library
+from hemjax.policy import records
+from hemjax.policy.clock import Clock
+from hemjax.solvers.knobs import Knob, Parameters
+from hemjax.solvers.scip.overrides import Overrides
+from hemjax.solvers.solver import Backend
+
+if TYPE_CHECKING:
+    from hemjax.data.graph import Graph
+    from hemjax.data.problem import Problem
+
+_PACKAGE = "hemjax.parts"
+
+
+@dataclass
+class SolveContext:
+    """What the parts share during one solve."""
+
+    clock: Clock
+    note: Callable[[str], None]  # tells the user something, such as why a part does not act
+    seed: int = 0  # the solver's
+    noise: tuple[int, int] | None = None  # in training, seeds to sample the choices from; None means greedy
+    kind: int = 0  # which of the policy's kinds of instance this is
+    one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too
+    samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
+    overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
+    fail: Callable[[Exception], None] = None  # type: ignore[assignment]  # inside SCIP: ends the solve with this error
+
+    @contextmanager
+    def callback(self) -> Iterator[None]:
+        """Around a plug-in's work: counts its time, and keeps an exception that SCIP would call "unspecified"."""
+        try:
+            with self.clock.deciding():
+                yield
+        except Exception as error:
+            self.fail(error)
+
+
+class Handle:
+    """A part at work inside one SCIP model."""
+
+    def stand_down(self) -> None:
+        """Leave the rest of the solve to SCIP."""
+
+    def report(self) -> Any:
+        """What the part's learner wants to know of the finished solve. It has to be picklable."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a problem given as arrays is going to be solved."""
+
+    problem: "Problem"  # as the solver will see it
+    layout: Layout = field(default_factory=Layout)  # which makes `problem` of the original
+    parameters: Parameters = field(default_factory=dict)
+    graph: "Graph | None" = None  # of `problem`, if a part has built it
+    state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
+
+    def arranged(self, original: "Problem", layout: Layout) -> "Plan":
+        """With a further layout of `self.problem`."""
+        whole, problem = compose(original, self.layout, layout), arrange(self.problem, layout)
+        return replace(self, layout=whole) if problem is self.problem else Plan(problem, whole, self.parameters)
+
+
+class Part:
+    """Its fields may be JSON values, arrays, nested dictionaries of those, dataclasses, and code of your own."""
+
+    name: ClassVar[str]
+    turn: ClassVar[int] = 50  # Parts are learned, and act, in rising order of this.
+
+    def describe(self) -> str:
+        """A phrase for the user, which can follow "with"."""
+        return f"the part {self.name}"
+
+    def __str__(self) -> str:
+        """What a wrong answer is blamed on."""
+        return self.describe()
+
+    def to_record(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return records.encode(self)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], arrays: dict[str, np.ndarray], library: Library) -> Self:
+        return records.decode(cls, record, arrays, library)
+
+    def check_stored(self, backend: Backend) -> None:
+        """Raise an `InputError` for what a policy file must not hold."""
+
+    def knobs(self) -> dict[str, Knob]:
+        """For the settings search. Their parameters start with `hemjax/`, and come back in `solve.overrides.values`."""
+        return {}
+
+    def controls(self, training: dict[str, Any]) -> dict[str, "Part"]:
+        """By name, simple stand-ins for this part that an evaluation shows beside it."""
+        return {}
+
+    @classmethod
+    def learner(cls) -> Callable[..., Any]:
+        """What makes a `Learner` of a run. A built-in part has it in `learner.py`."""
+        require(cls.name in part_names(), f"the part {cls.name} needs a class method `learner`")
+        return part_module(cls.name, "learner").LEARNER
+
+
+class ScipPart(Part):
+    """Acts inside a SCIP solve."""
+
+    replaces: ClassVar[str | None] = None  # the area of SCIP in which a user's own choice makes this part stand down
+
+    def attach(self, model: Model, solve: SolveContext) -> Handle | None:
+        raise NotImplementedError
+
+
+class ArrayPart(Part):
+    """Acts before a solve of a problem given as arrays."""
+
+    def prepare(self, problem: "Problem", plan: Plan, solve: SolveContext) -> Plan:
+        raise NotImplementedError
+
+
+@cache
+def part_names() -> tuple[str, ...]:
+    """Each folder in `hemjax.parts` is a part."""
+    return tuple(module.name for module in pkgutil.iter_modules(import_module(_PACKAGE).__path__) if module.ispkg)
+
+
+def part_module(name: str, module: str) -> Any:
+    """None if the part has no such module."""
+    path = f"{_PACKAGE}.{name}.{module}"
+    return import_module(path) if find_spec(path) else None
+
+
+def part_type(name: str, library: Library | None = None) -> Any:
+    """The class of a part of your own in `library`, or of a built-in one."""
+    for _, target in library or ():
+        if isinstance(target, type) and issubclass(target, Part) and getattr(target, "name", None) == name:
+            return target
+    require(name in part_names(), f"no part {name}; there are {', '.join(part_names())}. {records.HOW_TO_PASS}")
+    return part_module(name, "part").PART

@@ -1,0 +1,79 @@
+"""A policy's changes to a SCIP model, which can be taken back and which give way to the user's own."""
+
+from collections.abc import Callable, Iterable
+
+from pyscipopt import SCIP_STAGE, Constraint, Model
+
+from hemjax.data.errors import InputError
+from hemjax.solvers.files.wrappers import collector_paused
+from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Value
+from hemjax.solvers.scip.choices import UserChoices, read_choices
+from hemjax.solvers.scip.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS
+
+_FIXED_WHILE_SOLVING = "misc/usesymmetry"  # SCIP refuses to turn symmetry handling back on during a solve.
+
+
+class Overrides:
+    def __init__(self, model: Model, note: Callable[[str], None]) -> None:
+        self.user = UserChoices()
+        self.values: dict[str, Value] = {}  # those that are in force, with the ones that only parts read
+        self._model, self._note = model, note
+        self._flagged: dict[str, set[str]] = {}  # by parameter, the names of the rows that it has changed
+
+    def yield_to_user(self) -> None:
+        """Look at what the user has chosen by now, and take back whatever is in its way."""
+        self.user = read_choices(self._model, self.values)
+        forbidden = [name for name in self.values if self.user.forbids(name)]
+        for name in forbidden:
+            if name in self.user.changed or self.user.has_switched_off(name):
+                del self.values[name]
+        self.undo(forbidden)
+
+    def apply(self, parameters: Parameters) -> None:
+        for name, value in parameters.items():
+            if self.user.forbids(name):
+                continue
+            try:
+                if not name.startswith(OWN_PREFIX):
+                    self._model.setParam(name, value)
+            except KeyError:
+                self._note(f"this SCIP has no parameter {name}, so the policy goes without it")
+                continue
+            except (ValueError, TypeError, OverflowError):
+                raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
+            self.values[name] = value
+            if name in (REMOVABLE_ROWS, INITIAL_ROWS):
+                self._flagged[name] = self._flag_rows(name, self._model.getConss(), bool(value))
+
+    def undo(self, names: Iterable[str] | None = None) -> None:
+        """Put these parameters, or all, back to their defaults. One that the user has set since stays theirs."""
+        model, solving = self._model, self._model.getStage() > SCIP_STAGE.TRANSFORMED
+        for name in sorted(self.values if names is None else names):
+            if name == _FIXED_WHILE_SOLVING and solving:
+                continue
+            value = self.values.pop(name, None)
+            if value is not None and not name.startswith(OWN_PREFIX) and model.getParam(name) == value:
+                model.resetParam(name)
+            if flagged := self._flagged.pop(name, None):
+                rows = [row for row in model.getConss(transformed=False) + model.getConss() if row.name in flagged]
+                self._flag_rows(name, rows, name == INITIAL_ROWS)
+
+    def restart(self) -> None:
+        """Presolve and solve the root again, keeping the incumbent, unless the user's model rules that out."""
+        if self.user.allows_restart:
+            self._model.restartSolve()
+
+    @collector_paused()
+    def _flag_rows(self, name: str, rows: list[Constraint], flag: bool) -> set[str]:
+        """A row that leaves the LP is still enforced: SCIP brings it back whenever a solution violates it."""
+        removable = name == REMOVABLE_ROWS
+        flag_of = Constraint.isRemovable if removable else Constraint.isInitial
+        changed = [row for row in rows if flag_of(row) != flag and _is_plain_row(row)]
+        for row in changed:
+            (self._model.setRemovable if removable else self._model.setInitial)(row, flag)
+        return {row.name for row in changed}
+
+
+def _is_plain_row(row: Constraint) -> bool:
+    """Not a user's cut, and not a row whose duals a pricer needs."""
+    return row.isEnforced() and row.isChecked() and not row.isModifiable() and row.getConshdlrName() in LINEAR_HANDLERS

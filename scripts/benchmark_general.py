@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import tyro
-from families import TRAINING_SEED, facility
+from families import TRAINING_SEED
 from general import LIMIT, effects, explore, fit
 from scipy.sparse.csgraph import connected_components
 
@@ -23,7 +23,7 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
 
-GENERATED = ("setcover", "indset", "knapsack", "corridor", facility)
+GENERATED = ("setcover", "indset", "knapsack", "corridor", "facility")
 _ALIKE = 0.35  # of the distance at which the safety net calls an instance unlike
 
 
@@ -85,7 +85,7 @@ def main(
         test_minutes: Stop testing after this long, and report on the instances that are done.
     """
     for family in GENERATED:
-        hemjax.generate(family, out / "generated", count=1, seed=TRAINING_SEED)  # type: ignore[arg-type]
+        hemjax.generate(family, out / "generated", count=1, seed=TRAINING_SEED)
     with Pool() as pool:
         runner, instances = Runner(pool), [one for folder in folders for one in scan(folder, pool)]
         lines = explore(runner, scan(out / "generated", pool) + instances, out / "training.jsonl", minutes)

@@ -1,10 +1,13 @@
 """Writing a generated family to a folder."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable
+from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +17,8 @@ from hemjax.data.problem import Problem
 from hemjax.solvers.files.writing import write_mps
 
 MAX_COUNT = 1_000_000
+_LARGEST_SIZE = 10**9  # so that no product of sizes overflows
+Number = TypeVar("Number", int, float)
 
 
 def generate(
@@ -22,18 +27,26 @@ def generate(
     """Write `count` MPS files. Each depends on the seed and its own number alone, so seeds share no instance."""
     require(callable(family) or family in GENERATORS, f"no family {family}; there are {', '.join(GENERATORS)}")
     generator = family if callable(family) else GENERATORS[family]
-    name, options = (
-        generator.__name__ if callable(family) else family,
-        list(inspect.signature(generator).parameters)[1:],
-    )
+    name = generator.__name__ if callable(family) else family
+    options = {option.name: option.annotation for option in list(inspect.signature(generator).parameters.values())[1:]}
     for size in sizes:
         require(size in options, f"{name} has no option {size}; it has {', '.join(options)}")
+    if generator in GENERATORS.values():  # The user's own generator may take anything.
+        sizes = {size: _number(size, value, options[size]) for size, value in sizes.items()}
+    count, seed = _number("count", count, int), _number("seed", seed, int, largest=math.inf)
     require(1 <= count <= MAX_COUNT, f"count must be from 1 to {MAX_COUNT:,}")
     require(seed >= 0, "seed must be 0 or more")
     paths = [Path(folder, f"{name}-{seed}-{number:04}.mps") for number in range(count)]
     for number, path in enumerate(paths):
         _write_new(generator(np.random.default_rng([seed, number]), **sizes).checked(), path)
     return paths
+
+
+def _number(name: str, value: Any, kind: type[Number], largest: float = _LARGEST_SIZE) -> Number:
+    require(isinstance(value, Real) and abs(value) < math.inf, f"{name} must be a finite number, not {value!r}")
+    require(abs(value) <= largest, f"{name} is out of range; the limit is {largest:,}")
+    require(kind is float or value == int(value), f"{name} must be a whole number, not {value}")
+    return kind(value)
 
 
 def _write_new(problem: Problem, path: Path) -> None:

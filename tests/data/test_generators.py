@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import hemjax
-from hemjax.data.generators import GENERATORS, indset, knapsack, setcover
+from hemjax.data.generators import GENERATORS, auctions, facility, indset, knapsack, lot_sizing, setcover
 
 
 @given(st.integers(0, 999), st.integers(10, 60), st.integers(5, 60), st.floats(0.21, 1))
@@ -86,3 +88,61 @@ def test_a_corridor_is_connected_and_holds_the_reserves(seed):
 )
 def test_generated_lps_have_an_optimum(family, sizes, seed):
     assert hemjax.solve(GENERATORS[family](np.random.default_rng(seed), **sizes), relax=True).status == "optimal"
+
+
+@given(st.integers(0, 999), st.integers(2, 30), st.integers(1, 60))
+def test_each_bid_of_an_auction_pays_for_a_bundle(seed, items, bids):
+    problem = auctions(np.random.default_rng(seed), items=items, bids=bids)
+    matrix = problem.matrix.toarray()
+    assert (matrix.shape[1], problem.maximize, set(problem.row_upper)) == (bids, True, {1})
+    assert set(np.unique(matrix)) <= {0, 1}
+    assert min(matrix.sum(axis=0).min(), matrix.sum(axis=1).min()) >= 1
+    assert problem.cost.min() > 0
+
+
+def test_an_auction_has_a_row_for_each_item_and_for_each_bidder_of_three_to_six_bids():
+    matrix = auctions(np.random.default_rng(0)).matrix.toarray()
+    bidders = matrix[100:]
+    assert (matrix.shape[1], set(bidders.sum(axis=1)), bidders.sum(axis=0).max()) == (500, {3, 4, 5, 6}, 1)
+    assert all(len(set(matrix[:100, own > 0].sum(axis=0))) == 1 for own in bidders)
+
+
+def test_facility_gives_the_instances_of_the_published_results():
+    problem = facility(np.random.default_rng([11, 0]))
+    assert problem.matrix.shape == (2501, 2440)
+    assert (problem.cost.sum(), problem.matrix.sum()) == pytest.approx((278231.294679915, 36720))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_tightest_facilities_and_lots_are_feasible(seed):
+    rng = np.random.default_rng(seed)
+    assert hemjax.solve(facility(rng, customers=5, sites=7, ratio=1)).status == "optimal"
+    assert hemjax.solve(lot_sizing(rng, items=3, periods=4, load=3)).status == "optimal"
+
+
+def test_a_lot_needs_a_set_up_and_none_is_made_in_vain():
+    problem = lot_sizing(np.random.default_rng(0), items=3, periods=6)
+    values = hemjax.solve(problem).values
+    made, set_up = (np.array([values[f"{name}_{i}_{t}"] for i, t in np.ndindex(3, 6)]) for name in ("make", "setup"))
+    assert np.array_equal(made > 1e-3, set_up > 0.5)
+    assert made.sum() == pytest.approx(problem.row_lower[:18].sum())
+    assert set_up.sum() < 18
+
+
+@pytest.mark.parametrize("family", GENERATORS)
+def test_a_size_that_is_no_usable_number_is_refused_by_name(family, tmp_path):
+    for size in list(inspect.signature(GENERATORS[family]).parameters.values())[1:]:
+        for value in [np.nan, np.inf, -np.inf, 1e308, 10**400, "9", None] + [10.5] * (size.annotation is int):
+            with pytest.raises(hemjax.InputError, match=f"^{size.name} "):
+                hemjax.generate(family, tmp_path, **{size.name: value})
+        with pytest.raises(hemjax.InputError, match=f"^{family} needs"):
+            hemjax.generate(family, tmp_path, **{size.name: -1})
+    assert not list(tmp_path.iterdir())
+
+
+def test_counts_are_whole_numbers_of_any_type(tmp_path):
+    [path] = hemjax.generate("knapsack", tmp_path, count=1.0, seed=np.int64(3), items=10.0)
+    assert hemjax.generate("knapsack", tmp_path, count=1, seed=3, items=10) == [path]
+    for name in ("count", "seed"):
+        with pytest.raises(hemjax.InputError, match=f"{name} must be a whole number"):
+            hemjax.generate("knapsack", tmp_path, **{name: 1.5})

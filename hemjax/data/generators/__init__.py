@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from hemjax.data.generators.auctions import auctions
 from hemjax.data.generators.binary import indset, knapsack, setcover
-from hemjax.data.generators.mixed import corridor, mik
+from hemjax.data.generators.mixed import corridor, facility, lot_sizing, mik
 from hemjax.data.generators.planning import item_placement, load_balancing, production_planning
 from hemjax.data.problem import Problem
 
@@ -11,6 +12,9 @@ GENERATORS: dict[str, Callable[..., Problem]] = {
     "setcover": setcover,
     "indset": indset,
     "knapsack": knapsack,
+    "auctions": auctions,
+    "facility": facility,
+    "lot-sizing": lot_sizing,
     "mik": mik,
     "corridor": corridor,
     "item-placement": item_placement,

@@ -21,7 +21,7 @@ def setcover(rng: np.random.Generator, *, rows: int = 500, columns: int = 1000, 
         chosen, uncovered = uncovered[:size], uncovered[size:]
         drawn = rng.choice(rows, size, replace=False)
         members.append(np.concatenate([chosen, drawn[~np.isin(drawn, chosen)]])[:size])
-    return binary_problem(rng.integers(1, 101, columns), _incidence(members, rows).T, row_lower=1)
+    return binary_problem(rng.integers(1, 101, columns), incidence(members, rows).T, row_lower=1)
 
 
 def indset(rng: np.random.Generator, *, nodes: int = 500, affinity: int = 4) -> Problem:
@@ -33,7 +33,7 @@ def indset(rng: np.random.Generator, *, nodes: int = 500, affinity: int = 4) -> 
     clique_of = {node: index for index, clique in enumerate(cliques) for node in clique}
     edges = [[a, b] for a in range(nodes) for b in sorted(neighbours[a]) if a < b and clique_of[a] != clique_of[b]]
     groups = [clique for clique in cliques if len(clique) > 1] + edges
-    return binary_problem(np.ones(nodes), _incidence(groups, nodes), row_upper=1, maximize=True)
+    return binary_problem(np.ones(nodes), incidence(groups, nodes), row_upper=1, maximize=True)
 
 
 def knapsack(rng: np.random.Generator, *, items: int = 60, knapsacks: int = 12) -> Problem:
@@ -56,7 +56,7 @@ def knapsack(rng: np.random.Generator, *, items: int = 60, knapsacks: int = 12) 
     )
 
 
-def _incidence(groups: list, size: int) -> sparse.csr_array:
+def incidence(groups: list, size: int) -> sparse.csr_array:
     """One row of ones per group of indices."""
     starts = np.cumsum([0, *map(len, groups)])
     return sparse.csr_array((np.ones(starts[-1]), np.concatenate(groups), starts), shape=(len(groups), size))

@@ -69,3 +69,69 @@ def corridor(rng: np.random.Generator, *, side: int = 10, reserves: int = 3, sla
     model.add(entry, flow)
     model.add(entry, bought[heads], -parcels)
     return model.problem(maximize=True)
+
+
+def facility(rng: np.random.Generator, *, customers: int = 60, sites: int = 40, ratio: float = 5.0) -> Problem:
+    """Capacitated facility location (Cornuejols, Sridharan and Thizy, 1991).
+
+    The sites' capacities add up to `ratio` times the customers' demands.
+    """
+    require(min(customers, sites, ratio) >= 1, "facility needs a customer, a site and a ratio of 1 or more")
+    require_size((customers + 1) * (sites + 1), (customers + 1) * sites, (4 * customers + 2) * sites)
+    distances = np.linalg.norm(rng.random((customers, 1, 2)) - rng.random((1, sites, 2)), axis=2)
+    demands, sizes = rng.integers(5, 36, customers), rng.integers(10, 161, sites)
+    opening = (rng.integers(100, 111, sites) * np.sqrt(sizes) + rng.integers(0, 91, sites)).round()
+    capacities = (sizes * ratio * demands.sum() / sizes.sum()).round()
+    capacities[0] += max(demands.sum() - capacities.sum(), 0)  # Rounding must not leave too little.
+    shares, each_site = customers * sites, sparse.eye_array(sites)
+    matrix = sparse.block_array(
+        [
+            [sparse.kron(sparse.eye_array(customers), np.ones((1, sites))), None],
+            [sparse.kron(demands[None, :], each_site), -sparse.diags_array(capacities)],
+            [sparse.eye_array(shares), -sparse.kron(np.ones((customers, 1)), each_site)],
+            [None, sparse.csr_array(-capacities[None, :])],
+        ]
+    )
+    return Problem(
+        cost=np.concatenate([(10 * distances * demands[:, None]).ravel(), opening]),
+        matrix=sparse.csr_array(matrix),
+        row_lower=np.concatenate([np.ones(customers), np.full(sites + shares + 1, -np.inf)]),
+        row_upper=np.concatenate([np.full(customers, np.inf), np.zeros(sites + shares), [-demands.sum()]]),
+        lower=np.zeros(shares + sites),
+        upper=np.ones(shares + sites),
+        is_integer=np.arange(shares + sites) >= shares,
+    )
+
+
+def lot_sizing(rng: np.random.Generator, *, items: int = 10, periods: int = 15, load: float = 1.0) -> Problem:
+    """Capacitated lot sizing with set-up times, after Trigeiro, Thomas and McClain (1989).
+
+    Making each demand in its own period would take `load` times the capacity, on average. Overtime is dear but has
+    no limit, so every instance is feasible.
+    """
+    require(items >= 1 and periods >= 2 and load >= 0.1, "lot-sizing needs an item, two periods and a load of 0.1")
+    cells, shape = items * periods, (items, periods)
+    require_size(2 * cells + periods, 3 * cells + periods, 7 * cells + periods)
+    demand = rng.integers(1, 181, shape)
+    demand[:, :4] *= rng.random(demand[:, :4].shape) >= 0.25  # A slow start leaves room to build up stock.
+    setup_times = rng.integers(10, 51, (items, 1))
+    capacity = np.ceil((demand + setup_times * (demand > 0)).sum() / periods / load)
+    still_needed = demand[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    model = Builder()
+    make = model.columns("make", shape)
+    setup = model.columns("setup", shape, cost=rng.integers(200, 1001, (items, 1)), upper=1, integer=True)
+    stock = model.columns("stock", shape, cost=rng.integers(1, 6, (items, 1)))
+    overtime = model.columns("overtime", (periods,), cost=1000)
+    balance = model.rows("balance", shape, lower=demand, upper=demand)
+    model.add(balance, make)
+    model.add(balance, stock, -1)
+    model.add(balance[:, 1:], stock[:, :-1])
+    lot = model.rows("lot", shape, upper=0)
+    model.add(lot, make)
+    model.add(lot, setup, -still_needed)
+    hours = model.rows("capacity", (periods,), upper=capacity)
+    model.add(hours, make)
+    model.add(hours, setup, setup_times)
+    model.add(hours, overtime, -1)
+    return model.problem()

@@ -13,7 +13,8 @@ class Generate:
     """Write seeded instances of a family as MPS files."""
 
     family: Positional[str]
-    """setcover, indset, knapsack, mik, corridor, item-placement, load-balancing or production-planning."""
+    """setcover, indset, knapsack, auctions, facility, lot-sizing, mik, corridor, item-placement, load-balancing or
+    production-planning."""
     folder: Positional[Path]
     """Where to write them."""
     count: int = 100
@@ -31,9 +32,19 @@ class Generate:
     affinity: int | None = None
     """indset: edges that each new node brings (4)."""
     items: int | None = None
-    """knapsack (60), mik (100), item-placement (105): items."""
+    """knapsack (60), auctions (100), lot-sizing (10), mik (100), item-placement (105): items."""
     knapsacks: int | None = None
     """knapsack (12), mik (75): knapsacks."""
+    bids: int | None = None
+    """auctions: bids (500)."""
+    customers: int | None = None
+    """facility: customers (60)."""
+    sites: int | None = None
+    """facility: sites (40)."""
+    ratio: float | None = None
+    """facility: all capacity over all demand (5)."""
+    load: float | None = None
+    """lot-sizing: the share of the capacity that making each demand in its own period would take (1)."""
     continuous: int | None = None
     """mik: continuous variables (20)."""
     side: int | None = None
@@ -51,7 +62,7 @@ class Generate:
     products: int | None = None
     """production-planning: products (200)."""
     periods: int | None = None
-    """production-planning: periods (24)."""
+    """lot-sizing (15), production-planning (24): periods."""
 
     def run(self) -> int:
         paths = hemjax.generate(**{name: value for name, value in asdict(self).items() if value is not None})

@@ -27,17 +27,15 @@ from hemjax.solvers.files.model_text import require_small
 T = TypeVar("T")
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 10, 3600
 _LOOK_SECONDS = 0.25
+_CREDENTIALS = "set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY to the cluster's files"
 log = logging.getLogger(__name__)
 
 
-class Cluster:
+class DaskPool:
     """Has the interface of `Pool`. A file goes to the scheduler once, and from there once to each worker."""
 
     def __init__(self, address: str, workers: int | None = None) -> None:
-        try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{address}: no Dask scheduler answers there ({error})") from None
+        self._client = _connect(address)
         if not self._client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
             self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
@@ -88,6 +86,22 @@ class Cluster:
         elif not future.cancelled():
             failure[0].__cause__ = RuntimeError(failure[1]) if failure[1] else None
             future.set_exception(failure[0])
+
+
+def _connect(address: str) -> Client:
+    """Dask finds the credentials for a tls:// address in its own configuration."""
+    secured = address.startswith("tls://")
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except TypeError:  # Dask's way of saying that it has no credentials.
+        if not secured:
+            raise
+        raise InputError(f"{address}: this needs TLS credentials; {_CREDENTIALS}") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = str(error) or repr(error.__cause__)
+        if secured:
+            raise InputError(f"{address}: no TLS connection ({cause}); check the address, and {_CREDENTIALS}") from None
+        raise InputError(f"{address}: no Dask scheduler answers there ({cause}); a secured one needs tls://") from None
 
 
 class _Station(WorkerPlugin):

@@ -38,9 +38,9 @@ def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextM
     if scheduler is None:
         return Pool(workers)
     import_extra("distributed", "cluster")
-    from hemjax.execution.dask_pool import Cluster
+    from hemjax.execution.dask_pool import DaskPool
 
-    return Cluster(scheduler, workers)
+    return DaskPool(scheduler, workers)
 
 
 class _Spawner(LokyContext):

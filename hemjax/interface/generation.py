@@ -43,7 +43,8 @@ def generate(
 
 
 def _number(name: str, value: Any, kind: type[Number], largest: float = _LARGEST_SIZE) -> Number:
-    require(isinstance(value, Real) and abs(value) < math.inf, f"{name} must be a finite number, not {value!r}")
+    is_number = isinstance(value, Real)
+    require(is_number and abs(value) < math.inf, f"{name} must be a finite number, not {value!r}")
     require(abs(value) <= largest, f"{name} is out of range; the limit is {largest:,}")
     require(kind is float or value == int(value), f"{name} must be a whole number, not {value}")
     return kind(value)

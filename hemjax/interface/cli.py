@@ -1,23 +1,31 @@
 """The `hemjax` command."""
 
-import io
 import os
-import re
 import sys
-from contextlib import redirect_stderr
-from itertools import takewhile
+from importlib import import_module
+from typing import Any, Union
 
 import tyro
+from tyro import _errors as rejections
 
-from hemjax.data.errors import InputError
+from hemjax.data.errors import InputError, require
 from hemjax.execution.worker import use_compilation_cache
 from hemjax.interface import interrupts
-from hemjax.interface.commands.files import Reorder, Solve, Variability
-from hemjax.interface.commands.folders import Demo, Evaluate, Repeat, Sweep, Train
-from hemjax.interface.commands.generating import Generate
 from hemjax.interface.messages import complain
 
-Command = Demo | Generate | Train | Evaluate | Solve | Reorder | Variability | Sweep | Repeat
+# Each command's module in `commands`, where its class has the command's name.
+COMMANDS = {
+    "demo": "folders",
+    "generate": "generating",
+    "train": "folders",
+    "evaluate": "folders",
+    "solve": "files",
+    "reorder": "files",
+    "variability": "files",
+    "sweep": "folders",
+    "repeat": "folders",
+}
+DESCRIPTION = "Learn to make a MILP or LP solver faster on a family of instances, with the same answers."
 
 
 def main() -> None:
@@ -46,15 +54,36 @@ def run(arguments: list[str]) -> int:
         return interrupts.STATUS
 
 
-def _parse(arguments: list[str]) -> Command:
-    description = "Learn to make a MILP or LP solver faster on a family of instances, with the same answers."
-    try:
-        with redirect_stderr(io.StringIO()) as complaint:
-            return tyro.cli(Command, prog="hemjax", description=description, args=arguments or ["--help"])  # type: ignore[call-overload]
-    except SystemExit as ending:
-        if not ending.code:
-            raise
-    # tyro draws a box of advice, whose first section is the cause.
-    box = re.sub(r"\x1b\[[\d;]*m", "", complaint.getvalue())
-    section = takewhile(lambda line: line and "──" not in line, (line.strip("│ ") for line in box.splitlines()[1:]))
-    raise InputError(f"{' '.join(section).rstrip('.')}; see --help")
+def _parse(arguments: list[str]) -> Any:
+    """Load only the command that is named, so that it starts quickly."""
+    name, *options = arguments or ["--help"]
+    with rejections.on_parse_error(_reject):
+        if name in COMMANDS:
+            return tyro.cli(_command(name), prog=f"hemjax {name}", args=options)
+        require(name.startswith("-"), f"no command {name}; there are {', '.join(COMMANDS)}")
+        any_command: Any = Union[*map(_command, COMMANDS)]
+        return tyro.cli(any_command, prog="hemjax", description=DESCRIPTION, args=[name, *options])
+
+
+def _command(name: str) -> Any:
+    return getattr(import_module(f"hemjax.interface.commands.{COMMANDS[name]}"), name.title())
+
+
+def _reject(event: rejections.ParseErrorEvent) -> None:
+    """Give one line in place of tyro's box. tyro may change these events, so pyproject.toml pins its version."""
+    match event:
+        case rejections.UnrecognizedArgs(tokens=tokens) | rejections.MissingArgs(unrecognized_tokens=[_, *_] as tokens):
+            cause = f"unknown argument {' '.join(tokens)}"
+        case rejections.MissingArgs(missing_arguments=missing):
+            cause = f"missing {', '.join(one.arg.display_name() for one in missing)}"
+        case rejections.InvalidChoice(argument=option, value=value, choices=choices):
+            cause = f"{option.display_name()} must be one of {', '.join(choices)}, not {value!r}"
+        case rejections.BadValue(argument=option):
+            cause = f"{option.display_name()} needs a value"
+        case rejections.InstantiationFailure(argument=culprit, message=message):
+            cause = f"{culprit.display_name()}: {message.splitlines()[0].rstrip('. ')}" if culprit else message
+        case rejections.MissingSubcommand():
+            cause = "name a command"
+        case _:
+            cause = "these arguments do not go together"
+    raise InputError(f"{cause}; see {event.prog} --help")

@@ -10,7 +10,7 @@ import pytest
 from pyscipopt import Model
 
 import hemjax
-from hemjax.interface.cli import run
+from hemjax.interface.cli import COMMANDS, run
 
 
 def test_solve_prints_one_json_object_per_file_and_nothing_else(command, cases):
@@ -41,6 +41,14 @@ def test_the_solution_file_loads_in_scip_and_never_replaces_the_input(cases, tmp
         ("solve a.lp --policy nonesuch", "nonesuch: no such"),
         ("solve a.lp --time-limit soon", "--time-limit"),
         ("solve a.lp --colour", "--colour"),
+        ("solve a.lp --seed", "--seed needs a value; see hemjax solve --help"),
+        ("solve a.lp --solver best", "--solver must be one of"),
+        ("reorder a.lp b.mps", "missing --policy"),
+        ("reorder a.lp b.mps --polcy p", "unknown argument --polcy"),
+        ("slove a.lp", "no command slove; there are demo,"),
+        ("--colour", "unknown argument --colour"),
+        ("--", "name a command"),
+        ("generate setcover out --density nan", "density must be a finite number"),
         ("train . --out run", "holds no .mps or .lp"),
         ("train . --minutes -1", "minutes must be above 0"),
         ("evaluate nowhere --policy setcover", "no such folder"),
@@ -56,14 +64,29 @@ def test_unusable_input_gives_one_line_and_status_two(line, cause, tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("arguments", [[], ["--help"]])
+def test_the_help_lists_every_command(arguments, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(arguments)
+    assert ",".join(COMMANDS) in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_its_own_help(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run([name, "--help"])
+    assert f"hemjax {name}" in capsys.readouterr().out
+
+
 def test_a_policy_with_no_network_loads_no_heavy_library(graph, tmp_path):
     hemjax.save(hemjax.Policy.of({"lp/pricing": "s"}), tmp_path / "p")
     code = f"""
 import sys, hemjax
 assert not {{"numpy", "pyscipopt"}} & set(sys.modules)
-from hemjax.interface.cli import run
+from hemjax.interface.cli import COMMANDS, run
 assert run(["solve", {str(graph)!r}, "--policy", {str(tmp_path / "p")!r}]) == 0
 assert not {{"jax", "scipy", "optuna", "highspy"}} & set(sys.modules)
+assert [name for name in sys.modules if ".commands." in name] == ["hemjax.interface.commands.files"]
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -88,11 +88,21 @@ class DaskPool:
             future.set_exception(failure[0])
 
 
+class _Client(Client):
+    def start(self, **options: Any) -> None:
+        """Dask leaves a refused client for the garbage collector to close, which can deadlock the next client."""
+        try:
+            super().start(**options)
+        except Exception:
+            self.close()
+            raise
+
+
 def _connect(address: str) -> Client:
     """Dask finds the credentials for a tls:// address in its own configuration."""
     secured = address.startswith("tls://")
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except TypeError:  # Dask's way of saying that it has no credentials.
         if not secured:
             raise

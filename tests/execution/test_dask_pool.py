@@ -111,7 +111,13 @@ def test_a_secured_cluster_is_reached_through_dasks_configuration(secured, tmp_p
         assert pool.submit(Path.read_text, file=tmp_path / "model.lp").result(60) == "the model"
 
 
-def test_a_secured_cluster_refuses_a_client_without_its_credentials(secured, tmp_path):
+def test_a_secured_cluster_refuses_a_client_without_its_credentials(secured, tmp_path, monkeypatch):
+    def remember(self, **options):
+        refused.append(self)
+        start(self, **options)
+
+    refused, start = [], Client.start
+    monkeypatch.setattr(Client, "start", remember)
     address, own, other = secured.scheduler_address, secured.security, Security.temporary()
     with pytest.raises(hemjax.InputError, match=r"needs TLS credentials.*DASK_DISTRIBUTED__COMM__TLS__CA_FILE"):
         open_workers(None, address)
@@ -125,6 +131,7 @@ def test_a_secured_cluster_refuses_a_client_without_its_credentials(secured, tmp
     ]:
         with credentials(*wrong), pytest.raises(hemjax.InputError, match=r"no TLS connection \(.+\).*CA_FILE"):
             open_workers(None, address)
+    assert {one.status for one in refused} == {"closed"}
 
 
 SBATCH = """#!/bin/sh

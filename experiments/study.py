@@ -14,7 +14,7 @@ from hemjax import Arm, Policy
 from hemjax.data.errors import require
 from hemjax.data.generators import GENERATORS
 from hemjax.execution.instances import model_files, scan
-from hemjax.execution.pool import open_workers
+from hemjax.execution.runner import open_workers
 from hemjax.execution.runner import Runner
 from hemjax.interface.plots import save_figure
 from hemjax.interface.sheets import Sheet

@@ -103,7 +103,9 @@ class Envelope:
         """The trait that lies furthest outside the range, in words."""
         index = int(np.argmax(self._excess(traits)))
         name, shown = _NAMES[index], math.exp if _NAMES[index].startswith("log_") else float
-        own, low, high = (f"{shown(side[index]) - (name in _COUNTED_FROM_ONE):.4g}" for side in (traits, self.low, self.high))
+        own, low, high = (
+            f"{shown(side[index]) - (name in _COUNTED_FROM_ONE):.4g}" for side in (traits, self.low, self.high)
+        )
         return f"{name.removeprefix('log_').replace('_', ' ')} {own}, where training had {low} to {high}"
 
     def _excess(self, traits: Traits) -> np.ndarray:

@@ -95,7 +95,9 @@ def _outline(value: Any, parents: list[int], is_own: bool = False) -> Any:
     if hasattr(value, "tobytes"):
         return hashlib.sha256(value.tobytes()).hexdigest()
     is_record = hasattr(value, "__dataclass_fields__") or not _is_installed(type(value).__module__)
-    return inner([type(value), getattr(value, "__wrapped__", None), getattr(value, "__dict__", None) if is_record else None])
+    return inner(
+        [type(value), getattr(value, "__wrapped__", None), getattr(value, "__dict__", None) if is_record else None]
+    )
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -4,10 +4,10 @@ import json
 import os
 import shutil
 import zlib
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from queue import Empty, SimpleQueue
 from concurrent.futures import Future
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self, TypeVar
 
 import cloudpickle
@@ -14,11 +13,11 @@ import pebble
 from loky import cpu_count
 from loky.backend.context import LokyContext
 
-from hemjax.data.extras import import_extra
 from hemjax.execution import worker
 from hemjax.execution.budget import Budget
 
-T, Key = TypeVar("T"), TypeVar("Key")
+T = TypeVar("T")
+Key = TypeVar("Key")
 LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
 
 
@@ -35,15 +34,6 @@ class Workers(Protocol):
 
         If the function reads `file`, a worker on another machine adds the path of its copy to the arguments.
         """
-
-
-def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
-    if scheduler is None:
-        return Pool(workers)
-    import_extra("distributed", "cluster")
-    from hemjax.execution.dask_pool import DaskPool
-
-    return DaskPool(scheduler, workers)
 
 
 class _Spawner(LokyContext):
@@ -80,9 +70,7 @@ class Pool:
         self._pool.join()
 
 
-def keep_busy(
-    pool: Workers, jobs: Iterable[tuple[Key, Future] | None], budget: Budget
-) -> Iterator[tuple[Key, Future]]:
+def keep_busy(pool: Workers, jobs: Iterable[tuple[Key, Future] | None], budget: Budget) -> Iterator[tuple[Key, Future]]:
     """Each job's key and future as it ends. Whatever has not ended with the budget is cancelled.
 
     A list holds jobs that have started. A generator is asked for one whenever a worker is about to run out, and may

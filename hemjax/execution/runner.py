@@ -4,18 +4,19 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from hemjax.data.errors import InputError
+from hemjax.data.extras import import_extra
 from hemjax.data.result import Result
 from hemjax.execution.answers import Answers
 from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime
 from hemjax.execution.instances import Instance
-from hemjax.execution.pool import LOSSES, Workers, describe_loss, keep_busy
+from hemjax.execution.pool import LOSSES, Pool, Workers, describe_loss, keep_busy
 from hemjax.policy.job import Job, Rollout
 from hemjax.policy.policy import Policy
 from hemjax.policy.rollout import run_job
@@ -42,6 +43,15 @@ class Observer(Protocol):
     def receive(self, instance: Instance, rollout: Rollout) -> None: ...
 
 
+def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    if scheduler is None:
+        return Pool(workers)
+    import_extra("distributed", "cluster")
+    from hemjax.execution.dask_pool import DaskPool
+
+    return DaskPool(scheduler, workers)
+
+
 class Runner:
     def __init__(self, pool: Workers, *, relax: bool = False, backend: Backend = "scip") -> None:
         """`backend` solves for a policy that names no solver."""
@@ -55,7 +65,7 @@ class Runner:
 
     @contextmanager
     def pinned(self, instances: list[Instance]) -> Iterator[list[Instance]]:
-        """Solve private copies, so that the user's files may change meanwhile. Gives those that have not yet changed."""
+        """Solve private copies, so that the user's files may change meanwhile. Gives those not yet changed."""
         with TemporaryDirectory(prefix="hemjax-") as folder:
             for instance in instances:
                 copy = Path(folder, instance.digest, Path(instance.path).name)
@@ -85,7 +95,7 @@ class Runner:
 
     def as_completed(self, tickets: Iterable[Ticket | None], budget: Budget) -> Iterator[tuple[Ticket, Rollout]]:
         """The rollouts that end within the budget, not yet checked. A generator is treated as in `keep_busy`."""
-        jobs = (ticket and (ticket, ticket.future) for ticket in tickets)
+        jobs = (None if ticket is None else (ticket, ticket.future) for ticket in tickets)
         for ticket, _ in keep_busy(self.pool, list(jobs) if isinstance(tickets, Sequence) else jobs, budget):
             yield ticket, self._receive(ticket)
 

@@ -37,7 +37,10 @@ def evaluate(
     instances: Place, policy: PolicySource, out: Place | None = None, *, quiet: bool = False, **options: Any
 ) -> evaluation.Evaluation:
     """Compare a policy with the stock solver, resuming from `out`. It takes the command's options, and `rivals`."""
-    run, loaded = Path(policy) if isinstance(policy, str | os.PathLike) else None, load(policy, parts=options.get("code", ()))
+    run, loaded = (
+        Path(policy) if isinstance(policy, str | os.PathLike) else None,
+        load(policy, parts=options.get("code", ())),
+    )
     require(
         out is None or not Path(out, "config.json").exists(), f"{out}: this is a run's folder; choose another --out"
     )

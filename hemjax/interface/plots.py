@@ -81,14 +81,19 @@ def performance_profile(values: Mapping[str, np.ndarray]) -> Figure:
 
 
 def learning_curves(metrics: Sequence[dict[str, Any]]) -> Figure | None:
-    lines = {key: [(one["solves"], one[key]) for one in metrics if one.get(key) is not None] for key in (*_CURVES, "score", "baseline")}
+    lines = {
+        key: [(one["solves"], one[key]) for one in metrics if one.get(key) is not None]
+        for key in (*_CURVES, "score", "baseline")
+    }
     shown = [key for key in _CURVES if lines[key]]
     if not shown:
         return None
     columns = min(len(shown), 3)
     with canvas(columns, rows=-(-len(shown) // columns), width=3.8, height=2.8) as (figure, panes):
         for axes, key in zip(panes, shown, strict=False):
-            axes.plot(*zip(*lines[key], strict=True), linewidth=0.9, marker="." if key == "gain" else "", label="samples")
+            axes.plot(
+                *zip(*lines[key], strict=True), linewidth=0.9, marker="." if key == "gain" else "", label="samples"
+            )
             axes.set(xlabel="solves", title=_CURVES[key][0], ylabel=_CURVES[key][1])
             if key == "gain":
                 axes.axhline(1, color="grey", linewidth=1)

@@ -12,10 +12,10 @@ from hemjax.data.result import Result
 from hemjax.data.storage import read_lines, write_atomically
 from hemjax.interface import plots, summaries
 from hemjax.interface.sheets import Sheet
-from hemjax.measuring.trials import PERCENT, measured
-from hemjax.solvers.solver import Measure
 from hemjax.measuring.evaluation import Evaluation
+from hemjax.measuring.trials import PERCENT, measured
 from hemjax.policy.policy import Policy
+from hemjax.solvers.solver import Measure
 
 REPORT_FILE = "report.html"
 _TINY = 1e-5
@@ -25,7 +25,9 @@ def write_training_report(folder: Path, policy: Policy) -> None:
     training, figures = policy.training, {}
     if training.get("parts"):
         summaries.parts_sheet(training).write(folder / "table")
-        figures = _comparison_figures(_validation_results(folder, training), training["measure"], training["config"]["time_limit"])
+        figures = _comparison_figures(
+            _validation_results(folder, training), training["measure"], training["config"]["time_limit"]
+        )
     _write_page(folder, f"Training in {folder}", training["verdict"], policy, [], figures, run=folder)
 
 
@@ -81,9 +83,7 @@ def _write_page(
     write_atomically(folder / REPORT_FILE, page)
 
 
-def _comparison_figures(
-    results: dict[str, list[Result]], measure: Measure, limit: float
-) -> dict[str, Figure]:
+def _comparison_figures(results: dict[str, list[Result]], measure: Measure, limit: float) -> dict[str, Figure]:
     if not results.get("policy"):
         return {}
     values = {
@@ -114,5 +114,7 @@ def _validation_results(folder: Path, training: dict[str, Any]) -> dict[str, lis
         is_policy = fingerprint == training["validated"] if "validated" in training else line["arm"] == last_kept
         if line["arm"] == "stock" or is_policy:
             by_arm["stock" if line["arm"] == "stock" else "policy"][digest, seed, time_limit] = Result(**line["result"])
-    shared = [key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= training["config"]["time_limit"]]
+    shared = [
+        key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= training["config"]["time_limit"]
+    ]
     return {arm: [own[key] for key in shared] for arm, own in by_arm.items()}

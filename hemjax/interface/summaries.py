@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.measuring.evaluation import Evaluation
+from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.policy import Policy
 from hemjax.solvers.knobs import Parameters
@@ -46,7 +46,9 @@ def evaluation_sheet(evaluation: Evaluation) -> Sheet:
         if row.measure != evaluation.measure:
             gains[0][0] = f"{gains[0][0]} in {row.measure}"
         iterations = [round(row.iterations), *gains[1]] if lps else []
-        rows.append([row.name, f"{row.solved}/{row.runs}", *figures, *gains[0], *iterations, *row.measures.values(), row.wrong])
+        rows.append(
+            [row.name, f"{row.solved}/{row.runs}", *figures, *gains[0], *iterations, *row.measures.values(), row.wrong]
+        )
     means = ["Seconds"] if by_time else ["Integral", "Gap"]
     further = [*["Iterations", "Fewer by", "p"] * lps, *evaluation.rows["policy"].measures]
     return Sheet(["", "Solved", *means, "Speed-up [95%]", "p", *further, "Wrong"], rows)
@@ -124,7 +126,11 @@ def training_notes(training: dict[str, Any]) -> list[str]:
 def settings_by_kind(policy: Policy) -> dict[str, dict[str, str]]:
     """Under a title for each kind, a line for each area of the solver."""
     by_kind = policy.parts["settings"].by_kind if "settings" in policy.parts else ()
-    return {f"Settings of kind {number}" if by_kind[1:] else "Settings": _by_area(own) for number, own in enumerate(by_kind, 1) if own}
+    return {
+        f"Settings of kind {number}" if by_kind[1:] else "Settings": _by_area(own)
+        for number, own in enumerate(by_kind, 1)
+        if own
+    }
 
 
 def _by_area(settings: Parameters) -> dict[str, str]:

@@ -21,8 +21,7 @@ from hemjax.data.errors import InputError, require
 from hemjax.data.storage import read_json, read_lines, write_json
 from hemjax.execution.instances import model_files
 from hemjax.execution.locks import locked
-from hemjax.execution.pool import open_workers
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.interface import plots
 from hemjax.interface.api import train
 from hemjax.interface.messages import messages_shown

@@ -23,6 +23,8 @@ from hemjax.policy.networks import call_on_host, weights_on_host
 from hemjax.policy.part import Part, SolveContext
 from hemjax.policy.policy import Policy
 
+_code_of: Any = cache(OwnCode)  # A class keeps its identity in a worker, so its digest is taken once.
+
 
 @dataclass(frozen=True, eq=False)
 class Decision(Part):
@@ -104,10 +106,7 @@ class _DecisionTask(Task):
         return [Example(one, advantage[None], 1 / len(advantages)) for samples, advantage in solves for one in samples]
 
 
-@cache
-def _code_of(part_type: type) -> OwnCode:
-    return OwnCode(part_type)
-
-
 def _act(code: OwnCode, params: Params, state: Any, seeds: Array | None) -> Any:
-    return code.target.act(params, None if seeds is None else jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), state)
+    return code.target.act(
+        params, None if seeds is None else jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), state
+    )

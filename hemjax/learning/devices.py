@@ -97,7 +97,9 @@ def _add_one(loss: PerExample, architecture: Hashable, params: Params, total: Pa
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _add_batch(loss: PerExample, architecture: Hashable, params: Params, total: Params, batch: Any, real: Array) -> tuple:
+def _add_batch(
+    loss: PerExample, architecture: Hashable, params: Params, total: Params, batch: Any, real: Array
+) -> tuple:
     def summed(params: Params) -> Array:
         return jnp.sum(jax.vmap(partial(loss, architecture, params))(batch).T, axis=-1, where=real)
 

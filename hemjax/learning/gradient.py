@@ -29,7 +29,10 @@ def policy_gradient(
     old = [np.full(len(example.advantages), np.nan, np.float32) for example in examples]
     if params is not drawn_by:
         old = map_over(objective[0], objective[1], drawn_by, [example.choices for example in examples])
-    rows = [(one.choices, np.float32(one.advantages), np.float32(one.weight), own) for one, own in zip(examples, old, strict=True)]
+    rows = [
+        (one.choices, np.float32(one.advantages), np.float32(one.weight), own)
+        for one, own in zip(examples, old, strict=True)
+    ]
     gradient, sums = gradient_and_sums(_loss_and_entropy, objective, params, rows)
     loss, entropy = np.sum(jax.device_get(sums), axis=0).tolist() if sums else (0.0, 0.0)
     return gradient, {"loss": loss, "entropy": entropy}

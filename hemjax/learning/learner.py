@@ -72,7 +72,11 @@ class NetworkLearner(Learner):
 
         task = self.task(base, self.auto_options())
         # The validation instances are kept for the gate.
-        task.training, task.validation, task.time_limit = run.trials.instances, run.trials.instances[:6], run.trials.ceiling
+        task.training, task.validation, task.time_limit = (
+            run.trials.instances,
+            run.trials.instances[:6],
+            run.trials.ceiling,
+        )
         return task.part(Trainer(task, checkpoint, run.report).train(budget).best)
 
     def train_named(self) -> Policy:
@@ -88,11 +92,15 @@ class NetworkLearner(Learner):
         if (batch := math.ceil(run.config.solves / task.schedule.steps)) < run.runner.pool.workers / 2:
             log.warning("Batches of %d solves leave workers idle; raise --batch-instances.", batch)
         rollouts = run.folder / "rollouts" if run.config.save_rollouts else None
-        trainer = Trainer(task, run.folder / CHECKPOINT_FILE, run.report, lambda best: run.save(task.policy(best)), rollouts)
+        trainer = Trainer(
+            task, run.folder / CHECKPOINT_FILE, run.report, lambda best: run.save(task.policy(best)), rollouts
+        )
         state = trainer.train(run.budget)
         progress, weights, chosen = state.progress, state.best, state.progress.best_step
         if progress.step == 0:
-            verdict = "The time ran out before the first step, so no reward has shaped the weights. Give it more --minutes."
+            verdict = (
+                "The time ran out before the first step, so no reward has shaped the weights. Give it more --minutes."
+            )
         elif progress.validated_step < 0:
             weights, chosen = state.params, progress.step
             verdict = f"There was no time to validate, so the weights are those of step {chosen}."

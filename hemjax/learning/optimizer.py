@@ -8,10 +8,10 @@ import jax
 import numpy as np
 import optax
 
-from hemjax.execution.budget import Budget
-from hemjax.learning.devices import PerExample, gradient_of
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.graph import Graph
+from hemjax.execution.budget import Budget
+from hemjax.learning.devices import PerExample, gradient_of
 from hemjax.models import formulation
 from hemjax.models.hem import Params
 
@@ -26,7 +26,8 @@ def make_optimizer(rates: Mapping[str, float], own: Any = None) -> optax.Gradien
     `own` is an Optax optimiser that takes Adam's place.
     """
     levels = {
-        name: own or optax.chain(optax.clip_by_global_norm(MAX_GRADIENT_NORM), optax.adam(rates[name])) for name in rates
+        name: own or optax.chain(optax.clip_by_global_norm(MAX_GRADIENT_NORM), optax.adam(rates[name]))
+        for name in rates
     }
     by_level = optax.multi_transform(
         {**levels, _FROZEN: optax.set_to_zero()},

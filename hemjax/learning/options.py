@@ -51,5 +51,7 @@ class NetworkOptions:
     """The papers' lstm, the cheaper set, which ignores the items' order, or your own. (lstm)"""
 
     def check(self: Any) -> None:
-        require_positive(self, "solves", "batch_instances", "orders", "upper_rate", "lower_rate", "validate_every", "epochs")
+        require_positive(
+            self, "solves", "batch_instances", "orders", "upper_rate", "lower_rate", "validate_every", "epochs"
+        )
         require(self.orders != 1 or (self.ratios or 1) > 1, "an instance needs two samples, to give a baseline")

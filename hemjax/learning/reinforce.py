@@ -136,7 +136,9 @@ class Trainer:
 
     def _report_baseline(self, budget: Budget) -> None:
         if math.isfinite(score := self._task.validate(None, budget)):
-            self._report("validation", f"Without the network, validation gives {score:.4g}.", step=0, score=None, baseline=score)
+            self._report(
+                "validation", f"Without the network, validation gives {score:.4g}.", step=0, score=None, baseline=score
+            )
 
     def _start(self, budget: Budget) -> State:
         params = self._task.initial_params(budget)

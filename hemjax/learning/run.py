@@ -94,7 +94,9 @@ class Run:
         training = {
             **outcome,
             "config": self.config.as_json() | {"time_limit": self.time_limit},
-            "seen": sorted({*outcome.get("seen", ()), *(mark for one in used for mark in (one.digest, one.signature) if mark)}),
+            "seen": sorted(
+                {*outcome.get("seen", ()), *(mark for one in used for mark in (one.digest, one.signature) if mark)}
+            ),
             "seconds": self.elapsed(),
             "solves": self.runner.solves,
             "workers": self.runner.pool.workers,

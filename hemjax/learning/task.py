@@ -102,7 +102,9 @@ class Task:
         def cost(result: Result) -> float:
             return float(np.nan_to_num(-self.rewards([result])[0], nan=1e6))
 
-        return Trials(self.runner, self.training, "time", self.time_limit, 1.0, own_cost=cost, options=self._job_options)
+        return Trials(
+            self.runner, self.training, "time", self.time_limit, 1.0, own_cost=cost, options=self._job_options
+        )
 
     def launch(self, params: Params, step: int) -> Callable[[Budget], list[Group]]:
         """Start sampling a step's batch. The function returned waits for it."""
@@ -116,7 +118,9 @@ class Task:
         def wait(budget: Budget) -> list[Group]:
             ended = dict(zip(tickets, self.runner.collect(tickets, budget), strict=True))
             return [
-                self.group(self.rewards([ended[one].result for one in own]), own, [ended[one].reports.get(name) for one in own])
+                self.group(
+                    self.rewards([ended[one].result for one in own]), own, [ended[one].reports.get(name) for one in own]
+                )
                 for own in groups
             ]
 

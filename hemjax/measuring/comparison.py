@@ -143,7 +143,9 @@ def compare(
 
     wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
     if any(line["format_version"] < FORMAT_VERSION for line in lines):
-        results = {key: results[old] for key, run in wanted.items() if (old := key_of(*run, former)) in results} | results
+        results = {
+            key: results[old] for key, run in wanted.items() if (old := key_of(*run, former)) in results
+        } | results
     missing, keys = [key for key in wanted if key not in results], {}
     for key in wanted.keys() & results.keys():
         runner.answers.record(wanted[key][0].digest, results[key])

@@ -18,8 +18,7 @@ from hemjax.data.result import Result
 from hemjax.data.storage import write_json
 from hemjax.execution.instances import Instance, are_lps, model_files, scan
 from hemjax.execution.locks import locked
-from hemjax.execution.pool import open_workers
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.comparison import Arm, Comparison, compare
 from hemjax.measuring.options import DEFAULT_TIME_LIMIT, EvaluateOptions
 from hemjax.measuring.statistics import Speedup

@@ -81,12 +81,16 @@ class Gate:
         dropped: list[dict[str, Any]] = []
         verdict = Verdict()
         while not policy.is_stock:
-            tested = self._test(policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget)
+            tested = self._test(
+                policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget
+            )
             if tested is None:
                 return replace(verdict, notes=[*verdict.notes, "The time ran out before the gate had finished."])
             ran, measure, rows = tested
             stock, harm = rows.pop("stock"), _harm(ran)
-            unproven = sorted((name for name in rows if not rows[name]["kept"]), key=lambda name: rows[name]["speedup"]["ratio"])
+            unproven = sorted(
+                (name for name in rows if not rows[name]["kept"]), key=lambda name: rows[name]["speedup"]["ratio"]
+            )
             first = _row("stock", ran, "stock", measure) | {"speedup": None, "kept": True}
             if stock["kept"] and not unproven and not harm:
                 saving = float(np.mean(ran.values("stock") - ran.values("policy")))
@@ -97,7 +101,10 @@ class Gate:
             weakest = unproven[0] if unproven and not harm else list(rows)[-1]
             dropped.append(rows[weakest] | {"kept": False})
             notes = [f"With the part {weakest}, the policy {harm}."] * bool(harm)
-            policy, verdict = policy.without(weakest), Verdict(STOCK, measure, [first, *dropped], notes=verdict.notes + notes)
+            policy, verdict = (
+                policy.without(weakest),
+                Verdict(STOCK, measure, [first, *dropped], notes=verdict.notes + notes),
+            )
         return verdict
 
     def beats(self, challenger: Policy, holder: Policy, budget: Budget) -> bool:
@@ -121,7 +128,9 @@ class Gate:
             return None
         rows = {}
         for name in rivals:
-            source, rival = (ran, arms[name].name) if name in close else (ran if seen[name] == "stock" else look, seen[name])
+            source, rival = (
+                (ran, arms[name].name) if name in close else (ran if seen[name] == "stock" else look, seen[name])
+            )
             faster = is_faster(source.values(rival, measure), source.values("policy", measure), source.shift(measure))
             gain = asdict(source.speedup(rival, "policy", measure))
             rows[name] = _row(name, source, "policy", measure) | {"speedup": gain, "kept": faster}

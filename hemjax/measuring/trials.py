@@ -64,7 +64,9 @@ class Trials:
         limit = self.ceiling
         if self.measure == "time" and self.own_cost is None:
             limit = min(limit, math.inf if leader is None else CAP * (leader + self.typical / 3)) + _SPARE_SECONDS
-        return self.runner.submit(instance, policy, seed=seed, time_limit=limit, safety_net=False, **self.options | options)
+        return self.runner.submit(
+            instance, policy, seed=seed, time_limit=limit, safety_net=False, **self.options | options
+        )
 
     def profiles(self, policies: dict[str, Policy], budget: Budget, most: int = 4) -> dict[str, list[Profile]]:
         """Where each policy's time goes, on up to `most` instances."""
@@ -75,7 +77,9 @@ class Trials:
             for name, policy in policies.items()
         }
         ended = self.runner.gather(list(names), budget).items()
-        return {name: [one.profile for ticket, one in ended if one.profile and names[ticket] == name] for name in policies}
+        return {
+            name: [one.profile for ticket, one in ended if one.profile and names[ticket] == name] for name in policies
+        }
 
     def cost_of(self, ticket: Ticket, result: Result) -> float:
         """Of a checked run. One that was cut off, lost or wrong counts as worse than its limit.

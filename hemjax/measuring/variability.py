@@ -12,8 +12,7 @@ from hemjax.data.errors import require
 from hemjax.data.layout import shuffled, with_own_seed
 from hemjax.data.result import Result
 from hemjax.execution.instances import inspect_file
-from hemjax.execution.pool import open_workers
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.options import DEFAULT_TIME_LIMIT, VariabilityOptions
 from hemjax.policy.job import choose_backend
 from hemjax.policy.policy import STOCK, Policy

@@ -27,7 +27,9 @@ def run_arrays(problem: "Problem", job: Job) -> Rollout:
         backend = choose_backend(job.solver, job.policy, problem.is_lp)
     notes: list[str] = []
     solve = SolveContext(Clock(), notes.append, job.seed, job.noise, one_off=job.interactive)
-    result = _solve_stock(problem, backend, job) if job.policy.is_stock else _solve_guarded(problem, backend, job, solve)
+    result = (
+        _solve_stock(problem, backend, job) if job.policy.is_stock else _solve_guarded(problem, backend, job, solve)
+    )
     return Rollout(result, solve.samples, notes, solver_seconds=result.seconds - result.policy_seconds)
 
 
@@ -35,7 +37,9 @@ def plan_for(problem: "Problem", policy: Policy, solve: SolveContext) -> Plan:
     plan = Plan(problem)
     with solve.clock.deciding():
         for name, part in policy.parts.items():
-            require(isinstance(part, ArrayPart), f"the part {name} needs a model file, or `attach` on a PySCIPOpt model")
+            require(
+                isinstance(part, ArrayPart), f"the part {name} needs a model file, or `attach` on a PySCIPOpt model"
+            )
             try:
                 plan = part.prepare(problem, plan, solve)
             except ForkedError as error:
@@ -77,7 +81,9 @@ def _solve(problem: "Problem", backend: Backend, job: Job, solve: SolveContext) 
     file, solver, clock = str(job.path), solver_of(backend), solve.clock
     plan = Plan(problem) if job.policy.is_stock else plan_for(problem, job.policy, solve)
     start = plan.layout.ordered_start() if problem.is_lp else None
-    request = Request(solver.careful if job.careful else plan.parameters, job.seed, job.time_limit, start, job.interactive)
+    request = Request(
+        solver.careful if job.careful else plan.parameters, job.seed, job.time_limit, start, job.interactive
+    )
     started = time.process_time()
     try:
         with naming(file):

@@ -27,7 +27,8 @@ PolicySource = Policy | str | os.PathLike | None
 def save(policy: Policy, path: str | os.PathLike) -> None:
     """Write a policy file. Code of your own is stored by name, and `load` has to be given it again."""
     require(isinstance(policy, Policy), f"save takes a hemjax.Policy, not a {type(policy).__name__}")
-    parts, tensors, backend = {}, {}, policy.backend or "scip"
+    tensors: dict[str, np.ndarray] = {}
+    parts, backend = {}, policy.backend or "scip"
     for name, part in policy.parts.items():
         parts[name], arrays = part.to_record()
         tensors |= {f"{name}/{key}": array for key, array in arrays.items()}

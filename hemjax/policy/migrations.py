@@ -28,7 +28,10 @@ def upgrade_policy(tensors: Tensors, record: dict[str, Any]) -> tuple[Tensors, d
 
     old_kinds = record["kinds"]
     if any(kind["settings"] for kind in old_kinds):
-        parts["settings"] = {"by_kind": [kind["settings"] for kind in old_kinds], "expiry": old_kinds[0].get("expiry", {})}
+        parts["settings"] = {
+            "by_kind": [kind["settings"] for kind in old_kinds],
+            "expiry": old_kinds[0].get("expiry", {}),
+        }
     if memory := record.get("memory"):
         use = {name: memory[name] for name in ("starts", "share", "pseudocosts")}
         parts["memory"] = {"names": memory["names"], "use": use, **{name: {"tensor": name} for name in _MEMORY}}
@@ -46,7 +49,8 @@ def upgrade_policy(tensors: Tensors, record: dict[str, Any]) -> tuple[Tensors, d
 
 def former_fingerprint(policy: Policy) -> str:
     """The fingerprint by which those formats stored this policy's results."""
-    parts, kinds = policy.parts, []
+    parts = policy.parts
+    kinds: list[dict[str, Any]] = []
     for index, kind in enumerate(policy.kinds if parts else Policy().kinds):
         net = {name: value for name, value in asdict(kind).items() if name != "tuned_on_time_outs"}
         settings = parts.get("settings")

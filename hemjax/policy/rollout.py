@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hemjax.data.errors import naming
 from hemjax.policy.array_rollout import run_arrays
@@ -35,8 +36,15 @@ def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
     started, root = time.process_time(), RootStop()
     with file.open_in_scip() as model:
         opened = time.process_time()
-        context = {"seed": job.seed, "noise": job.noise, "one_off": job.interactive, "probes": job.probes}
-        attached = Attachment(model, job.policy, safety_net=job.safety_net, is_guest=False, note=notes.append, **context)  # type: ignore[arg-type]
+        context: dict[str, Any] = {
+            "seed": job.seed,
+            "noise": job.noise,
+            "one_off": job.interactive,
+            "probes": job.probes,
+        }
+        attached = Attachment(
+            model, job.policy, safety_net=job.safety_net, is_guest=False, note=notes.append, **context
+        )
         attaching = time.process_time() - opened
         if job.root_only:
             root.include(model)
@@ -58,4 +66,6 @@ def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
             fault=result.fault or (None if result.objective is None else file.find_fault(model)),
         )
         profile = read_profile(model) if job.profile else None
-        return Rollout(result, attached.reports(), notes, profile, opened - started + result.seconds - result.policy_seconds)
+        return Rollout(
+            result, attached.reports(), notes, profile, opened - started + result.seconds - result.policy_seconds
+        )

@@ -91,7 +91,10 @@ class SolveGuard(Watcher):
         model = self.model
         if self._handed_over or model.getStage() != SCIP_STAGE.SOLVING:
             return
-        seconds, used = self._solve.clock.solving_seconds(), model.getSolvingTime() / (model.getParam("limits/time") or 1)
+        seconds, used = (
+            self._solve.clock.solving_seconds(),
+            model.getSolvingTime() / (model.getParam("limits/time") or 1),
+        )
         if not self._insured and used >= _HEURISTICS_RETURN:
             self._insured = True
             self._restore_heuristics(list(self._solve.overrides.values))

@@ -39,7 +39,9 @@ def solve(
     require(solver in (None, *solvers), f"solver must be one of {', '.join(solvers)}, not {solver!r}")
     require(time_limit is None or time_limit > 0, "the time limit must be above 0")
     require(0 <= seed < 2**31, "the seed must be between 0 and 2147483647")
-    problem, file = (None, os.fspath(file)) if isinstance(file, str | os.PathLike) else (_checked(file, relax), "problem")
+    problem, file = (
+        (None, os.fspath(file)) if isinstance(file, str | os.PathLike) else (_checked(file, relax), "problem")
+    )
     job = Job(Path(file), load(policy), seed, time_limit, solver, relax, safety_net, interactive=True)
     require(time_limit is None or "clp" not in (solver, job.policy.backend), f"{file}: CLP takes no time limit")
     if solution is not None:

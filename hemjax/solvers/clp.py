@@ -8,8 +8,8 @@ from hemjax.data.errors import require
 from hemjax.data.extras import import_extra
 from hemjax.data.problem import Problem
 from hemjax.data.solution import BASIC, FREE, LOWER, UPPER, Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 from hemjax.solvers.knobs import MAJOR, Space, knob
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 
 _OPTIMAL, _INFEASIBLE, _DUAL_INFEASIBLE = range(3)
 # Ours by CLP's number. For a row, CLP gives the state of its slack, which is the activity's mirror image.

@@ -13,8 +13,8 @@ from hemjax.data.extras import import_extra
 from hemjax.data.problem import Problem
 from hemjax.data.result import Status
 from hemjax.data.solution import BASIC, FREE, LOWER, UPPER, Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 from hemjax.solvers.knobs import MAJOR, MEDIUM, Space, knob
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 
 _STATUSES: dict[int, Status] = {2: "optimal", 3: "infeasible", 9: "time_limit"}
 _UNDECIDED = (4, 5)  # Gurobi's "unbounded" does not say that a solution exists.

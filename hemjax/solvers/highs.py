@@ -13,8 +13,8 @@ from hemjax.data.errors import require
 from hemjax.data.problem import Problem
 from hemjax.data.result import Status
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 from hemjax.solvers.knobs import MAJOR, MEDIUM, Candidate, Space, knob
+from hemjax.solvers.solver import InfeasibleOrUnbounded, NoVerdict, Request, Solver
 
 _Code = highspy.HighsModelStatus
 _STATUSES: dict[object, Status] = {

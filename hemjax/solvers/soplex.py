@@ -8,8 +8,8 @@ from pyscipopt import LP, SCIP_LPPARAM
 
 from hemjax.data.problem import Problem
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.solver import NoVerdict, Request, Solver
 from hemjax.solvers.knobs import MAJOR, MEDIUM, Space, knob
+from hemjax.solvers.solver import NoVerdict, Request, Solver
 
 
 def solve(problem: Problem, request: Request) -> Solution:

@@ -25,7 +25,7 @@ from hemjax.policy.safety_net import Kind
 from hemjax.training.long_runs import LONG_RUN, confirm_long_runs, long_run_seconds
 
 _STOCK_SHARE = 0.12  # of the whole run
-_RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.3  # of a turn, and of the time left after it
+_RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.3  # of the time left for learning after a turn
 _MOST_FOR_GATE = 0.45  # of the whole run
 _MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
 _SHORTEST_DEADLINE = 0.5
@@ -46,7 +46,7 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
     learners = {part.name: part.learner()(run) for part in run.config.part_types() if _fits(run, part)}
     policy = Policy(solver=run.runner.backend, kinds=_kinds(run, times))
     for name, learner in learners.items():
-        budget = learning_time(policy).share(learner.share)
+        budget = learning_time(policy)
         policy = _step(run, f"{name} turn", lambda: _turn(run, learner, policy, budget))  # noqa: B023
         earlier = list(learners)[: list(learners).index(name)]
         for other in earlier if name in policy.parts and name != list(learners)[-1] else ():
@@ -62,18 +62,24 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
 
 
 def _fits(run: Run, part: type) -> bool:
-    """Unless the user names them, SCIP gets the parts that act inside it, and other solvers those that act on arrays."""
+    """By default, SCIP gets the parts that act inside it, and other solvers those that act on arrays."""
     return run.config.parts is not None or issubclass(part, ScipPart if run.runner.backend == "scip" else ArrayPart)
 
 
 def _open_gate(run: Run) -> Gate:
-    gate = Gate(run.runner, run.split.validation, run.time_limit, run.folder / "validation.jsonl", f"{run.config.minutes:g}")
+    gate = Gate(
+        run.runner, run.split.validation, run.time_limit, run.folder / "validation.jsonl", f"{run.config.minutes:g}"
+    )
 
     def plan() -> dict:
         planned = gate.planned(_STOCK_SHARE * 60 * run.config.minutes, run.budget.share(_STOCK_SHARE))
         sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
         run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
-        return {"instances": [one.digest for one in planned.instances], "seeds": planned.seeds, "limit": planned.time_limit}
+        return {
+            "instances": [one.digest for one in planned.instances],
+            "seeds": planned.seeds,
+            "limit": planned.time_limit,
+        }
 
     stored = run.stage("validation plan", plan, each_budget=True)
     instances = [one for one in gate.instances if one.digest in stored["instances"]] or gate.instances
@@ -123,11 +129,11 @@ def _step(run: Run, name: str, work: Callable[[], Policy]) -> Policy:
 
 
 def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
-    part = learner.learn(base, budget.share(1 - _RACE_SHARE) if learner.needs_race else budget)
+    part = learner.learn(base, budget.share(learner.share))
     if part is None or not learner.needs_race:
         return base if part is None else base.with_part(part)
     trials = run.trials.but(instances=run.trials.instances[::-1])  # Learners see the first instances most.
-    standings = race(trials, {"without": base, "with": base.with_part(part)}, budget, heats=40)
+    standings = race(trials, {"without": base, "with": base.with_part(part)}, budget.share(_RACE_SHARE), heats=40)
     joins = standings.ranking()[0] == "with"
     lag, error = standings.lag("without", "with") if joins else standings.lag("with", "without")
     if math.isinf(error):
@@ -145,20 +151,30 @@ def _conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) ->
     times_out = run.trials.measure == "integral"
     if times_out:
         patience = LONG_RUN * run.time_limit
-        candidate = candidate.but(kinds=tuple(Kind(one.envelope, patience, 8 * patience, True) for one in candidate.kinds))
+        candidate = candidate.but(
+            kinds=tuple(Kind(one.envelope, patience, 8 * patience, True) for one in candidate.kinds)
+        )
     budget = run.budget.minus(min(long_run_seconds(run), 0.5 * run.budget.left) if times_out else 0)
     verdict = gate.judge(candidate, budget)
     policy, notes = verdict.policy, run.notes + verdict.notes
     if holder is not None and (policy.is_stock or not gate.beats(policy, holder, budget)):
         kept = "More minutes found nothing that beats the policy validated earlier, so that stays."
-        return run.save(holder, **holder.training | {"notes": list(dict.fromkeys([*holder.training.get("notes", ()), kept]))})
+        return run.save(
+            holder, **holder.training | {"notes": list(dict.fromkeys([*holder.training.get("notes", ()), kept]))}
+        )
     validated = policy.fingerprint() if not policy.is_stock else candidate.fingerprint()
     if times_out and not policy.is_stock:
         policy, note = confirm_long_runs(run, gate, policy)
         notes.append(note)
     spent = run.elapsed() * run.runner.pool.workers
     payback = math.ceil(spent / verdict.saving) if verdict.saving > 0 and verdict.measure == "time" else None
-    outcome = {"measure": verdict.measure, "parts": verdict.parts, "notes": notes, "payback": payback, "validated": validated}
+    outcome = {
+        "measure": verdict.measure,
+        "parts": verdict.parts,
+        "notes": notes,
+        "payback": payback,
+        "validated": validated,
+    }
     return run.save(policy, **outcome, verdict=_sentence(verdict, candidate, run.stock_name))
 
 
@@ -168,4 +184,6 @@ def _sentence(verdict: Verdict, candidate: Policy, stock: str) -> str:
     if verdict.gain is None:
         return f"Nothing beat {stock}, so the policy is {stock}."
     what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
-    return f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {verdict.policy.describe()}."
+    return (
+        f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {verdict.policy.describe()}."
+    )

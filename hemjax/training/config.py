@@ -16,7 +16,13 @@ _METHOD_CLASSES = (NetworkOptions, *(module.Options for module in _MODULES.value
 _METHODS = {method: (name, own) for name, module in _MODULES.items() for method, own in module.METHODS.items()}
 METHOD_OPTIONS = tuple(option.name for options in _METHOD_CLASSES for option in fields(options))
 # The options that take code of your own, each with its built-in choices.
-_CODE_OPTIONS = {"reward": REWARD_NAMES, "encoder": ("lstm", "set"), "decoder": ("pointer", "scores"), "loss": (), "optimizer": ()}
+_CODE_OPTIONS = {
+    "reward": REWARD_NAMES,
+    "encoder": ("lstm", "set"),
+    "decoder": ("pointer", "scores"),
+    "loss": (),
+    "optimizer": (),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,17 +56,22 @@ class TrainConfig(TrainOptions):
     """Checked, with the method's defaults filled in and own code looked up."""
 
     def __init__(self, **options: Any) -> None:
-        for name in options.keys() - {option.name for option in fields(TrainOptions)}:
-            require(False, f"{name} is not an option of train; see `hemjax train --help`")
+        unknown = sorted(options.keys() - {option.name for option in fields(TrainOptions)})
+        require(not unknown, f"{', '.join(unknown)} is not an option of train; see `hemjax train --help`")
         super().__init__(**options)
         self._given = options
-        self.library: Library = library_of([*_listed(self.code), *filter(callable, [self.method, *_listed(self.parts)])])
-        values = vars(self)
+        self.library: Library = library_of(
+            [*_listed(self.code), *filter(callable, [self.method, *_listed(self.parts)])]
+        )
+        values: Any = vars(self)
         values["method"], values["parts"] = _name(self.method), self.parts and tuple(map(_name, _listed(self.parts)))
         defaults = self._defaults()
         for name in METHOD_OPTIONS:
             owner = next(method for method, (_, own) in _METHODS.items() if name in own)
-            require(name in defaults or values[name] in (None, ()), f"{name} is an option of method {owner}, not {self.method}")
+            require(
+                name in defaults or values[name] in (None, ()),
+                f"{name} is an option of method {owner}, not {self.method}",
+            )
             values[name] = defaults.get(name) if values[name] is None else values[name]
         values |= {name: self._looked_up(name, values[name], choices) for name, choices in _CODE_OPTIONS.items()}
         values["features"] = tuple(self._looked_up("features", one, ()) for one in _listed(self.features))
@@ -95,9 +106,13 @@ class TrainConfig(TrainOptions):
         def plain(value: Any) -> Any:
             if isinstance(value, tuple):
                 return [plain(item) for item in value] or None
-            return value.name if isinstance(value, OwnCode) else str(value.resolve()) if isinstance(value, Path) else value
+            return (
+                value.name if isinstance(value, OwnCode) else str(value.resolve()) if isinstance(value, Path) else value
+            )
 
-        return {option.name: plain(getattr(self, option.name)) for option in fields(TrainOptions) if option.name != "code"}
+        return {
+            option.name: plain(getattr(self, option.name)) for option in fields(TrainOptions) if option.name != "code"
+        }
 
     @staticmethod
     def options_in(saved: dict[str, Any]) -> dict[str, Any]:
@@ -110,14 +125,18 @@ class TrainConfig(TrainOptions):
             return _METHODS[self.method][1]
         is_own = any(getattr(target, "name", None) == self.method for _, target in self.library)
         known = ", ".join(["auto", *_METHODS])
-        require(is_own or self.method == "auto", f"method must be one of {known} or a part in --code, not {self.method!r}")
+        require(
+            is_own or self.method == "auto", f"method must be one of {known} or a part in --code, not {self.method!r}"
+        )
         return DEFAULTS if is_own else {}
 
     def _looked_up(self, option: str, value: Any, choices: tuple[str, ...]) -> Any:
         if value is None or (isinstance(value, str) and value in choices):
             return value
         known, built_in = dict(self.library), f"one of {', '.join(choices)} or " * bool(choices)
-        require(not isinstance(value, str) or value in known, f"{option} must be {built_in}a name in --code, not {value!r}")
+        require(
+            not isinstance(value, str) or value in known, f"{option} must be {built_in}a name in --code, not {value!r}"
+        )
         return OwnCode(known[value] if isinstance(value, str) else value)
 
 

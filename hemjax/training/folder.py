@@ -11,8 +11,8 @@ from hemjax.data.storage import read_json, read_lines, write_json
 from hemjax.execution.budget import Budget, now
 from hemjax.execution.instances import Instance, Split, are_lps, model_files, scan, split
 from hemjax.execution.locks import locked
-from hemjax.execution.pool import Workers, open_workers
-from hemjax.execution.runner import Runner
+from hemjax.execution.pool import Workers
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.learning.run import Run
 from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.policy.file import POLICY_FILE
@@ -50,7 +50,9 @@ def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run
             raise
         with runner.pinned(parts.training + parts.validation) as unchanged:
             kept = {instance.digest for instance in unchanged}
-            training, validation = ([one for one in own if one.digest in kept] for own in (parts.training, parts.validation))
+            training, validation = (
+                [one for one in own if one.digest in kept] for own in (parts.training, parts.validation)
+            )
             parts = Split(training, validation, parts.test)
             yield Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started)
 
@@ -62,7 +64,10 @@ def read_split(folder: Path) -> Split:
 
 def announce(run: Run) -> None:
     parts = run.split
-    require(parts.training and parts.validation, f"{run.folder}: too many of the run's files have changed; choose another --out")
+    require(
+        parts.training and parts.validation,
+        f"{run.folder}: too many of the run's files have changed; choose another --out",
+    )
     run.report(
         "start",
         f"Instances: {len(parts.training)} for training, {len(parts.validation)} for validation, {len(parts.test)} "
@@ -80,7 +85,11 @@ def announce(run: Run) -> None:
 def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> tuple[float, SolverOption | None]:
     """Save the config, or refuse one that differs from the saved. Returns the time limit per solve and the solver."""
     path, own = folder / "config.json", config.own_code()
-    wanted = {"instances": str(instances.resolve()), **config.as_json(), "own_code": [[one.name, one.digest] for one in own]}
+    wanted = {
+        "instances": str(instances.resolve()),
+        **config.as_json(),
+        "own_code": [[one.name, one.digest] for one in own],
+    }
     if path.exists():
         saved = TrainConfig.options_in(read_json(path))
         if former := saved.get("own_parts"):  # Formats 1 to 3 listed own code by name, beside the options' defaults.
@@ -88,9 +97,13 @@ def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> tuple[
         wanted["time_limit"] = config.time_limit or saved["time_limit"]
         wanted["solver"] = config.solver or saved["solver"]
         changed = [name for name in wanted if name not in _MAY_CHANGE and saved.get(name, wanted[name]) != wanted[name]]
-        differences = "; ".join(f"{name} was {saved[name]}, now {wanted[name]}" for name in changed if name != "own_code")
+        differences = "; ".join(
+            f"{name} was {saved[name]}, now {wanted[name]}" for name in changed if name != "own_code"
+        )
         if changed == ["own_code"]:
-            differences = ", ".join(one.name for one in own if [one.name, one.digest] not in saved["own_code"]) + " was edited"
+            differences = (
+                ", ".join(one.name for one in own if [one.name, one.digest] not in saved["own_code"]) + " was edited"
+            )
         require(not changed, f"{folder}: the run there has another config ({differences}); choose another --out")
         log.info("Resuming the run in %s.", folder)
     else:
@@ -106,7 +119,10 @@ def _settle_split(
     path, names = folder / "split.json", [file.relative_to(instances).as_posix() for file in model_files(instances)]
     if path.exists():
         parts = read_split(folder)
-        known = {*read_json(path).get("files", ()), *(one.name for one in parts.training + parts.validation + parts.test)}
+        known = {
+            *read_json(path).get("files", ()),
+            *(one.name for one in parts.training + parts.validation + parts.test),
+        }
         if new := [name for name in names if name not in known]:
             advice = "to train on them too, start a run with another --out"
             log.warning("%d file(s) are new since this run began, such as %s; %s.", len(new), new[0], advice)

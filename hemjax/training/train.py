@@ -39,7 +39,11 @@ def train(
             writer = stack.enter_context(closing(tensorboard.SummaryWriter(str(run.folder / "tensorboard"))))
             run.listeners.append(lambda line: _log_scalars(writer, line))
         announce(run)
-        policy = train_auto(run, finished) if config.method == "auto" else config.part_types()[0].learner()(run).train_named()
+        policy = (
+            train_auto(run, finished)
+            if config.method == "auto"
+            else config.part_types()[0].learner()(run).train_named()
+        )
         run.report("end", f"Saved the policy in {run.folder}.")
         return policy
 

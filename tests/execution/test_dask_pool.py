@@ -13,7 +13,8 @@ from distributed import Client, LocalCluster, Security
 
 import hemjax
 from hemjax.execution.dask_pool import DaskPool
-from hemjax.execution.pool import LOSSES, open_workers
+from hemjax.execution.runner import open_workers
+from hemjax.execution.pool import LOSSES
 
 
 def local_cluster(workers, **more):

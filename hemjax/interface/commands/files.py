@@ -81,7 +81,7 @@ class Reorder(CodeOption):
     """Draw the matrix before and after in this .png, .svg or .pdf file."""
 
     def run(self) -> int:
-        hemjax.reorder(**options_without(self, "code") | {"policy": hemjax.load(self.policy, parts=self.code)})
+        hemjax.reorder(self.file, self.out, hemjax.load(self.policy, parts=self.code), relax=self.relax, plot=self.plot)
         print(f"Wrote {self.out} and {self.out}.permutation.json.")
         return 0
 

@@ -34,7 +34,9 @@ class EvolutionTask(CutTask):
         weights, unravel = ravel_pytree(drawn_by["lower"])
         advantages = group_advantages([group.rewards for group in groups]).ravel()
         shakes = np.concatenate([group.samples for group in groups]) - weights
-        return jax.tree.map(np.zeros_like, params) | {"lower": unravel(-advantages @ shakes / len(shakes) / _DEVIATION**2)}, {}
+        return jax.tree.map(np.zeros_like, params) | {
+            "lower": unravel(-advantages @ shakes / len(shakes) / _DEVIATION**2)
+        }, {}
 
     def figures(self, groups: list[Group]) -> dict[str, float]:
         return {}

@@ -16,7 +16,9 @@ class CutsLearner(NetworkLearner):
     name, least_seconds = "cuts", 16.0
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
-        profiles = self.run.trials.profiles({"": base}, budget.share(0.2))[""] if budget.left >= self.least_seconds else []
+        profiles = (
+            self.run.trials.profiles({"": base}, budget.share(0.2))[""] if budget.left >= self.least_seconds else []
+        )
         earned = [count for one in profiles for name, count in one.earned.items() if name.startswith("separating/")]
         if profiles and not any(earned):
             self.run.notes.append("Under the best settings no separator's cut is applied, so there are none to select.")
@@ -24,7 +26,9 @@ class CutsLearner(NetworkLearner):
         return super().learn(base, budget)
 
     def auto_options(self) -> Any:
-        return self.run.config.for_method("hem-plus", reward=self.run.trials.measure, protocol="every-round", batch_instances=2)
+        return self.run.config.for_method(
+            "hem-plus", reward=self.run.trials.measure, protocol="every-round", batch_instances=2
+        )
 
     def named_base(self) -> Policy:
         return Policy.of(PROTOCOLS[self.run.config.protocol], kinds=super().named_base().kinds)

@@ -29,7 +29,9 @@ class Cuts(ScipPart):
     rule: Rule | None = None
 
     def __post_init__(self) -> None:
-        require(self.rule or (self.architecture and self.params), "the part cuts needs a rule, or a network with weights")
+        require(
+            self.rule or (self.architecture and self.params), "the part cuts needs a rule, or a network with weights"
+        )
 
     def describe(self) -> str:
         return "a rule for cuts" if self.rule else "a learned cut selector"
@@ -51,7 +53,9 @@ class Cuts(ScipPart):
         return NetworkSelector(self.architecture, weights, solve)
 
     def controls(self, training: dict[str, Any]) -> dict[str, Part]:
-        return {"random cuts": Cuts(rule=partial(random_cuts, ratio=self.architecture and self.architecture.ratio))}
+        return {
+            "random cuts": Cuts(rule=partial(random_cuts, ratio=self.architecture.ratio if self.architecture else None))
+        }
 
     @staticmethod
     def baselines(policy: Policy) -> dict[str, Policy]:
@@ -64,7 +68,7 @@ class Cuts(ScipPart):
             "Eff": partial(best_cuts, by="efficacy", ratio=_BASELINE_RATIO),
         }
         baselines = {name: plain.with_part(Cuts(rule=rule)) for name, rule in rules.items()} | {"Default": plain}
-        by_kind = plain.parts["settings"].by_kind if "settings" in plain.parts else ({},)
+        by_kind: tuple = plain.parts["settings"].by_kind if "settings" in plain.parts else ({},)
         for name in ("ensemble", "dynamic"):
             favoured = tuple({**own, f"cutselection/{name}/priority": _AHEAD_OF_HYBRID} for own in by_kind)
             baselines[f"SCIP {name}"] = plain.with_part(part_type("settings")(favoured))

@@ -12,7 +12,8 @@ from hemjax.policy.part import Handle, SolveContext
 from hemjax.solvers.scip.events import plugin_name
 
 _PRIORITY = 1_000_000
-_LEAVE_TO_SCIP = {"result": SCIP_RESULT.DIDNOTFIND}_END_SEPARATION = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
+_LEAVE_TO_SCIP = {"result": SCIP_RESULT.DIDNOTFIND}
+_END_SEPARATION = {"separating/maxcutsroot": 0, "separating/maxrounds": 0}
 _MOST_CHOICES = 32
 
 

@@ -53,7 +53,9 @@ def architecture_of(options: Any) -> Architecture:
 
 def examples_of(groups: list[Group]) -> list[Example]:
     """A group has rewards [ratios, orders], and its episodes row by row."""
-    advantages = unit_spread(np.stack(_advantages(np.stack([group.rewards for group in groups])), axis=-1).reshape(-1, 2))
+    advantages = unit_spread(
+        np.stack(_advantages(np.stack([group.rewards for group in groups])), axis=-1).reshape(-1, 2)
+    )
     episodes = [episode for group in groups for episode in group.samples]
     return [
         Example(choice.padded(), advantage, episode.weight / len(episodes))
@@ -81,7 +83,9 @@ class CutTask(Task):
         watching = self.base.with_part(CutObserver(partial(observe, architecture=self.architecture, teach=bool(steps))))
         solves = [(one, one.seed("training", draw)) for draw in range(4 if steps else 1) for one in self.training]
         solves = solves[: _TEACHING_SOLVES if steps else _OBSERVED_INSTANCES]
-        ended = self.runner.gather([self.submit(one, watching, seed, root_only=True) for one, seed in solves], budget.share(0.25))
+        ended = self.runner.gather(
+            [self.submit(one, watching, seed, root_only=True) for one, seed in solves], budget.share(0.25)
+        )
         rounds = [seen for rollout in ended.values() for seen in rollout.reports.get(CutObserver.name) or ()]
         examples = [seen.features for seen in rounds]
         if not rounds:
@@ -98,7 +102,9 @@ class CutTask(Task):
         if instance.digest in self.runner.answers.best or (earlier is not None and not earlier.future.cancelled()):
             return []
         options = {"node_limit": _REFERENCE_NODES, "root_only": False}
-        self._references[instance.digest] = self.submit(instance, Policy.of(_REFERENCE), instance.seed("training"), **options)
+        self._references[instance.digest] = self.submit(
+            instance, Policy.of(_REFERENCE), instance.seed("training"), **options
+        )
         return [self._references[instance.digest]]
 
     def sample(self, params: Params, instance: Instance, seed: int, rng: np.random.Generator) -> list[Ticket]:
@@ -117,7 +123,9 @@ class CutTask(Task):
         return examples_of(groups)
 
     def figures(self, groups: list[Group]) -> dict[str, float]:
-        shares = [one.action.taken / max(len(one.features) - self.architecture.end_token, 1) for one in _choices(groups)]
+        shares = [
+            one.action.taken / max(len(one.features) - self.architecture.end_token, 1) for one in _choices(groups)
+        ]
         return {"ratio": float(np.mean(shares))} if shares else {}
 
     def arrays(self, groups: list[Group]) -> dict[str, np.ndarray]:
@@ -136,7 +144,9 @@ class CutTask(Task):
         candidates = {str(mean): deepcopy(params) for mean in _FIRST_MEANS}
         for mean, candidate in candidates.items():
             candidate["upper"]["output"]["bias"] = np.array([float(mean), 0, 0], np.float32)
-        standings = race(self.trials(), {name: self.policy(one) for name, one in candidates.items()}, budget, heats=_RATIO_HEATS)
+        standings = race(
+            self.trials(), {name: self.policy(one) for name, one in candidates.items()}, budget, heats=_RATIO_HEATS
+        )
         return candidates[standings.ranking()[0]] if standings.heats else params
 
 

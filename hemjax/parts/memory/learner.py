@@ -52,7 +52,9 @@ class MemoryLearner(Learner):
         if self._is_recording and not self.store.is_unrelated():
             self._fill(base, budget.share(_FILLING_SHARE))
         obstacle = self._obstacle()
-        use, note = (None, f"Nothing is carried over between solves: {obstacle}.") if obstacle else self._race(base, budget)
+        use, note = (
+            (None, f"Nothing is carried over between solves: {obstacle}.") if obstacle else self._race(base, budget)
+        )
         self.run.notes.append(note)
         self.run.report("memory", note, use=use)
         self._is_recording = use is not None
@@ -74,7 +76,11 @@ class MemoryLearner(Learner):
         if self.store.is_unrelated():
             return "the variables' names match, but the solutions have little in common"
         if len(self.store) < _FEWEST_INSTANCES:
-            return "the instances' variables differ by name" if self.store.misfits else "too few instances were solved in time, or they have no integer variables or over 200,000"
+            return (
+                "the instances' variables differ by name"
+                if self.store.misfits
+                else "too few instances were solved in time, or they have no integer variables or over 200,000"
+            )
         return None
 
     def _fill(self, base: Policy, budget: Budget) -> None:

@@ -39,9 +39,12 @@ class Memory(ScipPart):
         return "a memory of earlier solves"
 
     def attach(self, model: Model, solve: SolveContext) -> Handle | None:
-        shared = len(named_variables(model, self.names)) / max(len(self.names), model.getNVars() - model.getNContVars(), 1)
+        shared = len(named_variables(model, self.names)) / max(
+            len(self.names), model.getNVars() - model.getNContVars(), 1
+        )
         if shared < LEAST_SHARED:
-            return solve.note(f"the part memory stands down: only {shared:.0%} of the integer variables' names match")
+            solve.note(f"the part memory stands down: only {shared:.0%} of the integer variables' names match")
+            return None
         plugins: list[MemoryHeuristic | PseudocostSeeder] = []
         if self.use.pseudocosts:
             plugins.append(PseudocostSeeder(self.names, self.pseudocosts))

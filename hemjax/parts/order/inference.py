@@ -24,10 +24,14 @@ State = tuple[jraph.GraphsTuple, Clusters] | None  # None for scores, whose acti
 def greedy_layout(architecture: GraphArchitecture, params: Params, plan: Plan, clock: Clock) -> Layout:
     seen, (rows, columns) = observe(plan.problem, architecture, plan.graph), plan.problem.matrix.shape
     if seen.labels is not None:
-        return seen.layout(np.asarray(call_on_host(_order_clusters, architecture, (params, padded(seen, architecture)), clock)))
+        return seen.layout(
+            np.asarray(call_on_host(_order_clusters, architecture, (params, padded(seen, architecture)), clock))
+        )
     graph, logits = pad_graphs([seen.graph]), None
     if architecture.start:  # With no start in the policy, no node counts as basic.
-        known = np.full((1, formulation.STATES), -np.inf, np.float32) if plan.state_logits is None else plan.state_logits
+        known = (
+            np.full((1, formulation.STATES), -np.inf, np.float32) if plan.state_logits is None else plan.state_logits
+        )
         logits = np.resize(known, (len(graph.nodes), formulation.STATES))
     scores = np.asarray(call_on_host(_score_nodes, architecture, (params, graph, logits), clock))
     by_side = scores[:columns], scores[columns : columns + rows]
@@ -48,7 +52,9 @@ def sample_orders(architecture: GraphArchitecture, params: Params, example: tupl
     state, seeds = example
     if state is not None:
         pooled = _pooled(architecture, params, *state)
-        return jax.vmap(lambda seed: formulation.order_clusters(params, jax.random.key(seed), *pooled, architecture=architecture))(seeds)
+        return jax.vmap(
+            lambda seed: formulation.order_clusters(params, jax.random.key(seed), *pooled, architecture=architecture)
+        )(seeds)
     return jax.vmap(lambda seed: formulation.draw_weights(params, jax.random.key(seed)))(seeds)
 
 
@@ -61,7 +67,9 @@ def order_log_probs(architecture: GraphArchitecture, params: Params, example: tu
     return jax.vmap(partial(formulation.order_log_prob, params, *pooled, architecture=architecture))(actions)
 
 
-def _pooled(architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, clusters: Clusters) -> tuple[Array, Array]:
+def _pooled(
+    architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, clusters: Clusters
+) -> tuple[Array, Array]:
     embeddings = formulation.embed(params, graph, architecture=architecture)
     return formulation.pool(embeddings, clusters, architecture=architecture), clusters.counts
 
@@ -70,5 +78,7 @@ def _order_clusters(architecture: GraphArchitecture, params: Params, state: tupl
     return formulation.order_clusters(params, None, *_pooled(architecture, params, *state), architecture=architecture)
 
 
-def _score_nodes(architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, logits: Array | None) -> Array:
+def _score_nodes(
+    architecture: GraphArchitecture, params: Params, graph: jraph.GraphsTuple, logits: Array | None
+) -> Array:
     return formulation.node_scores(params, graph, logits)

@@ -24,10 +24,12 @@ _FIXED_ORDERS, _FIXED_ORDER_SHARE = 120, 0.15
 
 
 class OrderLearner(NetworkLearner):
-    name, share, validation_instances = "order", 0.75, 32
+    name, share, validation_instances = "order", 0.6, 32
 
     def auto_options(self) -> Any:
-        return self.run.config.for_method("reorder", reward="time", split="single", solves=_AUTO_SOLVES, batch_instances=2)
+        return self.run.config.for_method(
+            "reorder", reward="time", split="single", solves=_AUTO_SOLVES, batch_instances=2
+        )
 
     def checkpoint_name(self, base: Policy) -> str:
         return "order-with-start" if "start" in base.parts else "order"
@@ -43,8 +45,13 @@ class OrderLearner(NetworkLearner):
         if architecture.groups:
             first = run.split.training[0]
             cause = f"nothing in its first column matches a name in {first.name}"
-            require(matches_any(read_problem(run.runner.file_of(first)), architecture.groups), f"{run.config.cluster_file}: {cause}")
-        fixed = run.stage("fixed order", lambda: _best_fixed_order(task, architecture, run.budget.share(_FIXED_ORDER_SHARE)))
+            require(
+                matches_any(read_problem(run.runner.file_of(first)), architecture.groups),
+                f"{run.config.cluster_file}: {cause}",
+            )
+        fixed = run.stage(
+            "fixed order", lambda: _best_fixed_order(task, architecture, run.budget.share(_FIXED_ORDER_SHARE))
+        )
         return super().train_and_save(task, fixed_order=fixed["orders"])
 
 

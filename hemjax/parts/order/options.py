@@ -9,7 +9,14 @@ from hemjax.learning.options import DEFAULTS
 
 _CLUSTERS = {"axes": "both", "split": None, "clusters": 20, "cluster_file": None, "pooling": "mean"}
 _NETWORK = {"width": 128, "attention": "additive", "encoder": "lstm", "graph_width": 32, "layers": 1}
-_TRAINING = {"reward": "iterations", "solves": 40_000, "orders": 8, "validate_every": 10, "upper_rate": 0.08, "lower_rate": 1e-3}
+_TRAINING = {
+    "reward": "iterations",
+    "solves": 40_000,
+    "orders": 8,
+    "validate_every": 10,
+    "upper_rate": 0.08,
+    "lower_rate": 1e-3,
+}
 METHODS = {"reorder": DEFAULTS | _CLUSTERS | _NETWORK | _TRAINING}
 
 

@@ -24,14 +24,18 @@ class Order(ArrayPart):
     rule: Arranger | None = None
 
     def __post_init__(self) -> None:
-        require(self.rule or (self.architecture and self.params), "the part order needs a rule, or a network with weights")
+        require(
+            self.rule or (self.architecture and self.params), "the part order needs a rule, or a network with weights"
+        )
 
     def describe(self) -> str:
         return "a rule for the order" if self.rule else "a learned order"
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         if self.rule:
-            return plan.arranged(problem, self.rule(plan.problem, np.random.default_rng(solve.seed)).checked(plan.problem))
+            return plan.arranged(
+                problem, self.rule(plan.problem, np.random.default_rng(solve.seed)).checked(plan.problem)
+            )
         assert self.architecture is not None
         weights = weights_on_host(self, solve.clock)
         with solve.clock.compiling():
@@ -45,7 +49,9 @@ class Order(ArrayPart):
         if architecture and architecture.order == "clusters":
             rules["random cluster order"] = partial(cluster_order, architecture=architecture)
         if architecture and training.get("fixed_order"):
-            rules["best fixed order"] = partial(cluster_order, architecture=architecture, orders=training["fixed_order"])
+            rules["best fixed order"] = partial(
+                cluster_order, architecture=architecture, orders=training["fixed_order"]
+            )
         return {name: Order(rule=rule) for name, rule in rules.items()}
 
 

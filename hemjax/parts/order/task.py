@@ -39,9 +39,13 @@ class OrderTask(Task):
 
     def __init__(self, run: Run, base: Policy, options: Any, architecture: GraphArchitecture) -> None:
         self.architecture, self._by_scores = architecture, architecture.order == "scores"
-        rates = {"scores": options.upper_rate} if self._by_scores else dict.fromkeys(("gcnn", *SIDES), options.lower_rate)
+        rates = (
+            {"scores": options.upper_rate} if self._by_scores else dict.fromkeys(("gcnn", *SIDES), options.lower_rate)
+        )
         super().__init__(run, base, options, rates, options.orders)
-        self._seen: LRUCache = LRUCache(_GRAPH_BYTES, lambda seen: min(sum(one.nbytes for one in seen.graph), _GRAPH_BYTES))
+        self._seen: LRUCache = LRUCache(
+            _GRAPH_BYTES, lambda seen: min(sum(one.nbytes for one in seen.graph), _GRAPH_BYTES)
+        )
         self._drawn: dict[Ticket, Drawn] = {}  # by each group's first ticket
 
     def part(self, params: Params) -> Part:

@@ -25,10 +25,13 @@ _LEAST_SHARE = 0.01  # A plug-in that was cheap on the few instances surveyed ma
 class Effects:
     def __init__(self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int) -> None:
         self._space = space
-        self._options = [(name, option) for name, knob in self._space.knobs.items() for option in (DEFAULT, *knob.options)]
+        self._options = [
+            (name, option) for name, knob in self._space.knobs.items() for option in (DEFAULT, *knob.options)
+        ]
         self._index = {option: index for index, option in enumerate(self._options)}
         self._columns = {
-            name: [self._index[name, option] for option in (DEFAULT, *knob.options)] for name, knob in self._space.knobs.items()
+            name: [self._index[name, option] for option in (DEFAULT, *knob.options)]
+            for name, knob in self._space.knobs.items()
         }
         priors = [_prior(space, name, option, start, diagnosis) for name, option in self._options]
         self._prior_mean, self._prior_deviation = np.array(priors + [(0.0, 1.0)] * instances).T

@@ -49,7 +49,10 @@ class Exploration:
                 yield ticket
 
         for ticket, rollout in trials.runner.as_completed(tickets(), budget):
-            (candidate, index), cost = asked.pop(ticket), trials.cost_of(ticket, trials.runner.checked(ticket, rollout).result)
+            (candidate, index), cost = (
+                asked.pop(ticket),
+                trials.cost_of(ticket, trials.runner.checked(ticket, rollout).result),
+            )
             effects.observe(candidate, index, cost)
             append_line(self._journal, {"candidate": candidate, "instance": index, "cost": cost})
             yield
@@ -61,5 +64,7 @@ class Exploration:
             return int(np.argmin(self._visits[:joined]))
         if self._trials.measure == "integral":
             return int(self._rng.integers(joined))
-        weights = np.array([1 / (self._trials.value_at(level) + quick + 1e-6) for level in self._effects.levels()[:joined]])
+        weights = np.array(
+            [1 / (self._trials.value_at(level) + quick + 1e-6) for level in self._effects.levels()[:joined]]
+        )
         return int(self._rng.choice(joined, p=weights / weights.sum()))

@@ -54,26 +54,37 @@ class SettingsLearner(Learner):
         by_kind = with_parameters(policy, space, *winners).but(kinds=tuple(kinds))
         if len(searches) == 1:
             return by_kind
-        entrants = {"by kind": by_kind} | {str(n): with_parameters(by_kind, space, one) for n, one in enumerate(winners)}
+        entrants = {"by kind": by_kind} | {
+            str(n): with_parameters(by_kind, space, one) for n, one in enumerate(winners)
+        }
         return entrants[race(self.run.trials, entrants, budget, heats=24).ranking()[0]]
 
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
         others = {name: part for name, part in policy.parts.items() if name != Settings.name}
         knobs = {name: knob for part in others.values() for name, knob in part.knobs().items()}
-        space = replace(self._space, knobs={**self._space.knobs, **knobs}, starts={"stock": {}} | dict(self._space.starts))
+        space = replace(
+            self._space, knobs={**self._space.knobs, **knobs}, starts={"stock": {}} | dict(self._space.starts)
+        )
         if space.knobs and tuple(others) not in self._searches:
             turns = enumerate(budget.split(len(self.run.kinds)))
             self._searches[tuple(others)] = [self._open_kind(kind, space, policy, turn) for kind, turn in turns]
         searches = self._searches.get(tuple(others), [])
         if searches:
-            slowest = max((search.trials for search in searches), key=lambda one: (one.measure == "integral", one.typical))
+            slowest = max(
+                (search.trials for search in searches), key=lambda one: (one.measure == "integral", one.typical)
+            )
             self.run.trials = slowest.but(instances=interleaved([search.trials.instances for search in searches]))
         return searches
 
     def _open_kind(self, kind: int, space: Space, policy: Policy, budget: Budget) -> Search:
         run, base = self.run, policy.but(kinds=(Kind(),))
-        name, trials = f"kind {kind + 1}" if run.kinds[1:] else "the family", self._first_trials.but(instances=run.kinds[kind])
-        starts = {label: with_parameters(base, space, start) for label, start in {**self._space.starts, "stock": {}}.items()}
+        name, trials = (
+            f"kind {kind + 1}" if run.kinds[1:] else "the family",
+            self._first_trials.but(instances=run.kinds[kind]),
+        )
+        starts = {
+            label: with_parameters(base, space, start) for label, start in {**self._space.starts, "stock": {}}.items()
+        }
         pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, starts, budget.share(_PILOT_SHARE)))
         ranked = {label: space.starts[label] for label in pilot["ranking"] if label in space.starts}
         if others := [other for other in policy.parts if other != Settings.name]:
@@ -92,7 +103,12 @@ def _after_pilot(trials: Trials, pilot: dict) -> Trials:
 
 def _candidate_of(space: Space, parameters: Parameters) -> Candidate:
     """For each knob, the largest option that the parameters hold."""
-    options = ((len(own), name, label) for name, knob in space.knobs.items() for label, own in knob.options.items() if own.items() <= parameters.items())
+    options = (
+        (len(own), name, label)
+        for name, knob in space.knobs.items()
+        for label, own in knob.options.items()
+        if own.items() <= parameters.items()
+    )
     return space.tidy({name: label for _, name, label in sorted(options)})
 
 

@@ -56,8 +56,8 @@ class Settings(ScipPart, ArrayPart):
         return replace(plan, parameters=self._checked(solve.kind))
 
     def _checked(self, kind: int) -> Parameters:
-        for name in filter(_CHANGES_ANSWERS.fullmatch, self.for_kind(kind)):
-            require(False, f"a policy may not set {name}: a limit, a gap or a tolerance would change the answer")
+        names = ", ".join(filter(_CHANGES_ANSWERS.fullmatch, self.for_kind(kind)))
+        require(not names, f"a policy may not set {names}: a limit, a gap or a tolerance would change the answer")
         return self.for_kind(kind)
 
 

@@ -31,7 +31,13 @@ def fly_pilot(trials: Trials, starts: dict[str, Policy], budget: Budget) -> dict
     best: dict[str, Result] = {}
     for name, turn in zip(ranking[:2], budget.split(2), strict=False):
         tickets = [
-            runner.submit(one, starts[name], seed=one.seed("training"), time_limit=_cap(best.get(one.digest), limit), safety_net=False)
+            runner.submit(
+                one,
+                starts[name],
+                seed=one.seed("training"),
+                time_limit=_cap(best.get(one.digest), limit),
+                safety_net=False,
+            )
             for one in trials.instances[:_INSTANCES]
         ]
         for ticket, rollout in runner.gather(tickets, turn).items():
@@ -66,7 +72,9 @@ def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float,
         if count < 2:
             break
         capped = trials.but(instances=instances, time_limit=cap, own_cost=partial(_capped_cost, cap))
-        standings = race(capped, {name: starts[name] for name in ranking[:count]}, budget, heats=_INSTANCES_PER_CAP, survivors=1)
+        standings = race(
+            capped, {name: starts[name] for name in ranking[:count]}, budget, heats=_INSTANCES_PER_CAP, survivors=1
+        )
         for name in ranking[:count]:
             costs[name] += sum(standings.costs.get(name, [math.inf]))
         ranking[:count] = sorted(ranking[:count], key=costs.__getitem__)
@@ -76,7 +84,7 @@ def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float,
 
 
 def _capped_cost(cap: float, result: Result) -> float:
-    """Log time, with a time-out at twice the cap. The integral, in steps of 5% to hide the timer's noise, breaks ties."""
+    """Log time, with a time-out at twice the cap. The integral breaks ties, in steps of 5% that hide timer noise."""
     if result.solved and not result.fault:
         return math.log(min(result.seconds, cap) + cap / 10)
     return math.log(2 * cap) + 1e-6 * round(20 * math.log(measured(result, "integral", cap) + 1e-9))

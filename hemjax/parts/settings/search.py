@@ -27,10 +27,19 @@ class Search:
     """Building one races the `starts`, likeliest first, and diagnoses the winner."""
 
     def __init__(
-        self, run: Run, name: str, space: Space, trials: Trials, base: Policy, starts: dict[str, Candidate], budget: Budget
+        self,
+        run: Run,
+        name: str,
+        space: Space,
+        trials: Trials,
+        base: Policy,
+        starts: dict[str, Candidate],
+        budget: Budget,
     ) -> None:
         self._run, self._name, self.space, self.trials, self.base = run, name, space, trials, base
-        raced = run.stage(f"{name} portfolio", lambda: self._race_starts(starts, budget.share(_START_SHARE[trials.measure])))
+        raced = run.stage(
+            f"{name} portfolio", lambda: self._race_starts(starts, budget.share(_START_SHARE[trials.measure]))
+        )
         self._start, self.trials = space.tidy(raced["candidate"]), trials.but(typical=raced["typical"])
         diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget.share(_DIAGNOSIS_SHARE))))
         self._effects = Effects(space, self._start, diagnosis, min(len(trials.instances), MAX_INSTANCES))
@@ -46,7 +55,10 @@ class Search:
         return with_parameters(self.base, self.space, candidate)
 
     def explore(self, budget: Budget, share_of_runs: float) -> None:
-        until, interval = int(share_of_runs * _RUNS_PER_MINUTE * self._run.config.minutes), max(budget.left / _REPORTS, 5)
+        until, interval = (
+            int(share_of_runs * _RUNS_PER_MINUTE * self._run.config.minutes),
+            max(budget.left / _REPORTS, 5),
+        )
         next_report = Budget.of(interval)
         for _ in self._exploration.run(self.policy, budget, until=until):
             if not next_report.left:
@@ -68,7 +80,9 @@ class Search:
             finalists |= {} if candidate in finalists.values() else {name: candidate}
         # The exploration saw the first instances most, so the final starts from the other end.
         trials = self.trials.but(instances=self.trials.instances[::-1])
-        standings = race(trials, {name: self.policy(one) for name, one in finalists.items()}, budget, heats=200, fewest=20)
+        standings = race(
+            trials, {name: self.policy(one) for name, one in finalists.items()}, budget, heats=200, fewest=20
+        )
         close = [name for name in standings.costs if standings.lag(name, standings.ranking()[0])[0] <= _SHORT_MAY_LAG]
         winner = min(close, key=lambda name: len(self.space.parameters(finalists[name])))
         if winner in standings.wrong:
@@ -87,13 +101,21 @@ class Search:
         affordable = trials.affordable_runs(budget) / (_FEWEST_HEATS * (CAP if by_time else 0.7))
         entrants = {name: self.policy(starts[name]) for name in list(starts)[: max(2, int(affordable))]}
         # An integral hangs on when the first solution turns up, so an entrant can win its first heats by luck.
-        standings = race(trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=None if by_time else next(iter(starts)))
+        standings = race(
+            trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=None if by_time else next(iter(starts))
+        )
         winner = standings.ranking()[0]
         typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if by_time else "of primal-dual integral, as most runs time out"
         outcome = f"leads, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"
-        self._run.report("portfolio", f"Starting point for {self._name}: '{winner}' {outcome}.", kind=self._name, winner=winner)
-        return {"candidate": starts[winner], "typical": max(typical, trials.typical / 10), "starved": not standings.heats}
+        self._run.report(
+            "portfolio", f"Starting point for {self._name}: '{winner}' {outcome}.", kind=self._name, winner=winner
+        )
+        return {
+            "candidate": starts[winner],
+            "typical": max(typical, trials.typical / 10),
+            "starved": not standings.heats,
+        }
 
     def _diagnose(self, budget: Budget) -> dict:
         surveys = {name: self.policy(candidate) for name, candidate in self.space.surveys(self._start).items()}

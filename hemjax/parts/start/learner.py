@@ -24,7 +24,7 @@ _LEAST_SECONDS = 8  # Compiling alone takes half of this.
 
 
 class StartLearner(Learner):
-    share = 0.55
+    share = 0.5
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         run, labelled = self.run, []
@@ -32,7 +32,9 @@ class StartLearner(Learner):
             return None
         if budget.left >= _LEAST_SECONDS:
             parameters = base.parts["settings"].for_kind(0) if "settings" in base.parts else {}
-            label = partial(_label_file, run.runner.backend, Request(parameters, run.config.seed, run.time_limit, basis=True))
+            label = partial(
+                _label_file, run.runner.backend, Request(parameters, run.config.seed, run.time_limit, basis=True)
+            )
             found = run.runner.map_files(label, run.split.training[:_MOST_INSTANCES], budget.share(_LABELLING_SHARE))
             run.runner.solves += len(found)
             labelled = [one for one in found if one is not None]

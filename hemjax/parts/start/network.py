@@ -22,7 +22,9 @@ def state_logits(architecture: GraphArchitecture, params: Params, graph: jraph.G
     return formulation.start_logits(params, graph, formulation.embed(params, graph, architecture=architecture))
 
 
-def train_network(labelled: list[tuple[Graph, np.ndarray]], architecture: GraphArchitecture, seed: int, budget: Budget) -> Params:
+def train_network(
+    labelled: list[tuple[Graph, np.ndarray]], architecture: GraphArchitecture, seed: int, budget: Budget
+) -> Params:
     graphs = [(pad_graphs([graph]), states) for graph, states in labelled]
     examples = [(graph, pad(states, len(graph.nodes), _UNLABELLED)) for graph, states in graphs]  # type: ignore[arg-type]
     return fit(
@@ -39,4 +41,6 @@ def train_network(labelled: list[tuple[Graph, np.ndarray]], architecture: GraphA
 def _cross_entropy(architecture: GraphArchitecture, params: Params, example: tuple[jraph.GraphsTuple, Array]) -> Array:
     graph, states = example
     is_right = states[:, None] == jnp.arange(formulation.STATES)
-    return -jnp.mean(jnp.sum(state_logits(architecture, params, graph), axis=1, where=is_right), where=states != _UNLABELLED)
+    return -jnp.mean(
+        jnp.sum(state_logits(architecture, params, graph), axis=1, where=is_right), where=states != _UNLABELLED
+    )

@@ -1,6 +1,7 @@
 """Reading SCIP's statistics for the plug-ins that cost time and earn nothing, and those that never run."""
 
 from collections import Counter
+
 from hemjax.solvers.knobs import OFF, Candidate, Diagnosis, Profile
 from hemjax.solvers.scip.knobs import DIVING, KNOBS, NEIGHBOURHOOD
 

@@ -141,9 +141,7 @@ _HEAVY_PRESOLVERS = ("domcol", "dualcomp", "dualsparsify", "gateextraction", "sp
 _PRESOLVING = [
     knob("presolving/maxrounds", MEDIUM, 1, 3),
     knob("presolving/maxrestarts", MEDIUM, 0, 1),
-    knob(
-        "presolving/immrestartfac", MINOR, 0.5, when=lambda candidate: candidate.get("presolving/maxrestarts") != "0"
-    ),
+    knob("presolving/immrestartfac", MINOR, 0.5, when=lambda candidate: candidate.get("presolving/maxrestarts") != "0"),
     knob("estimation/restarts/restartpolicy", MINOR, "n"),
     knob("propagating/probing/maxprerounds", MEDIUM, 0),
     knob("constraints/components/maxprerounds", MINOR, 0),

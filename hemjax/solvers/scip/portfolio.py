@@ -1,7 +1,7 @@
 """Where the search starts: styles of solving that have won on other families."""
 
-from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OPENING, ROUNDING
 from hemjax.solvers.knobs import OFF, Candidate
+from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OPENING, ROUNDING
 
 _SEPARATORS = ("gomory", "aggregation", "clique", "zerohalf", "impliedbounds", "mcf", "mixing", "rapidlearning")
 

@@ -8,7 +8,6 @@ from pyscipopt import Model
 
 from hemjax.solvers.knobs import Profile
 
-
 # Area: its table in the statistics, the field for time, and the fields that count what it earned.
 _TABLES = {
     "heuristics": ("heuristics", "time", ("best_solutions_found",)),

@@ -1,21 +1,21 @@
 """SCIP as a `Solver`. It takes arrays only for a MILP that has been reordered, or that never was a file."""
 
 import time
-from typing import TYPE_CHECKING
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hemjax.data.solution import Solution
 from hemjax.solvers.files.reading import open_model
-from hemjax.solvers.scip.solve import solve_scip
-from hemjax.solvers.solver import NoVerdict, Request, Solver
 from hemjax.solvers.knobs import OWN_PREFIX, Space
 from hemjax.solvers.scip.diagnosis import diagnose, surveys
 from hemjax.solvers.scip.knobs import KNOBS
 from hemjax.solvers.scip.parameters import is_allowed
 from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.solvers.scip.solve import solve_scip
+from hemjax.solvers.solver import NoVerdict, Request, Solver
 
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
@@ -45,7 +45,7 @@ def solve(problem: "Problem", request: Request) -> Solution:
         result.nodes,
         result.bound,
         values,
-        integral=result.integral,
+        integral=result.integral or 0.0,
     )
 
 

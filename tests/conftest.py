@@ -10,9 +10,13 @@ from hypothesis import settings
 
 import hemjax
 from hemjax.data.generators import item_placement
+from hemjax.execution import budget
 from hemjax.execution.pool import Pool
+from hemjax.execution.runner import Runner
 from hemjax.execution.worker import use_compilation_cache
 from hemjax.parts.cuts.observation import input_width
+from hemjax.parts.cuts.part import Cuts
+from hemjax.solvers.solver import solver_of
 
 use_compilation_cache()
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # The tests spend far longer compiling networks than running them.
@@ -61,19 +65,41 @@ def pool():
 
 @pytest.fixture(scope="session")
 def network():
-    """Makes an untrained network."""
+    """Makes an untrained cut selector."""
     import jax
-
-    from hemjax.policy.policy import Network
 
     def make(**options):
         architecture = hemjax.models.Architecture(**{"width": 8, **options})
         examples = np.random.default_rng(0).normal(size=(50, input_width(architecture)))
         init = jax.jit(hemjax.models.init_params, static_argnames="architecture")
         key = jax.random.key(0, impl="unsafe_rbg")
-        return Network(architecture, jax.device_get(init(key, examples, architecture=architecture)))
+        return Cuts(architecture, jax.device_get(init(key, examples, architecture=architecture)))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def styles():
+    """The parameters of SCIP's starting points, by name."""
+    space = solver_of("scip").milp_space
+    return {name: space.parameters(candidate) for name, candidate in space.starts.items()}
+
+
+@pytest.fixture
+def solves_per_minute(monkeypatch):
+    """Makes training's clock count solves, so that what a run gets done does not hang on the machine's speed."""
+
+    def use(rate):
+        elapsed, receive = [0.0], Runner._receive
+
+        def counted(runner, ticket):
+            elapsed[0] += 60 / rate
+            return receive(runner, ticket)
+
+        monkeypatch.setattr(Runner, "_receive", counted)
+        monkeypatch.setattr(budget, "clock", lambda: elapsed[0])
+
+    return use
 
 
 @pytest.fixture(scope="session")

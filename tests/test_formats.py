@@ -34,6 +34,47 @@ def test_a_network_loads_and_its_checkpoint_trains_on(stored):
 def test_settings_and_their_stored_results_open_whole(stored):
     before = (stored / "evaluation" / "runs.jsonl").read_bytes()
     policy = hemjax.train(stored / "data", stored / "auto", minutes=0.12)
-    assert (policy.solver, policy.has_settings) == ("scip", True)
+    assert (policy.solver, [*policy.parts]) == ("scip", ["settings"])
     assert hemjax.evaluate(stored / "data", policy, stored / "evaluation").rows["policy"].solved == 3
     assert (stored / "evaluation" / "runs.jsonl").read_bytes() == before
+
+
+def test_more_minutes_carry_an_old_run_on_and_keep_its_policy_or_a_better_one(stored, solves_per_minute):
+    solves_per_minute(300)
+    policy = hemjax.train(stored / "data", stored / "auto", minutes=0.5)
+    assert "settings" in policy.parts
+    assert policy.training["config"]["minutes"] == 0.5
+
+
+@pytest.mark.parametrize("stored", ["format-3"], indirect=True)
+@pytest.mark.parametrize(
+    ("name", "parts", "options"),
+    [
+        ("memory", ["settings", "memory"], {}),
+        ("lp", ["settings", "start", "order"], {"relax": True, "controls": False}),
+    ],
+)
+def test_old_policies_open_as_parts_with_their_results(stored, name, parts, options):
+    policy, store = hemjax.load(stored / f"{name}.safetensors"), stored / f"{name}-evaluation" / "runs.jsonl"
+    before = store.read_bytes()
+    assert list(policy.parts) == parts
+    assert hemjax.evaluate(stored / "data", policy, store.parent, **options).rows["policy"].solved == 3
+    assert store.read_bytes() == before
+    hemjax.save(policy, stored / "again")
+    assert hemjax.load(stored / "again").fingerprint() == policy.fingerprint()
+
+
+@pytest.mark.parametrize("stored", ["format-3"], indirect=True)
+def test_an_old_network_that_gave_both_start_and_order_decides_as_it_did(stored):
+    path, policy = min((stored / "data").iterdir()), hemjax.load(stored / "lp.safetensors")
+    assert hemjax.reorder(path, stored / "out.mps", policy, relax=True).columns[:8].tolist() == [
+        9,
+        37,
+        44,
+        10,
+        57,
+        17,
+        40,
+        22,
+    ]
+    assert hemjax.solve(path, policy.without("start"), relax=True).objective == pytest.approx(29.857142857)

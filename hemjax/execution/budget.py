@@ -4,10 +4,11 @@ import math
 import time
 from dataclasses import dataclass
 
+clock = time.monotonic  # All of training's plans go by this, so a test can count solves in place of seconds.
+
 
 def now() -> float:
-    """The one clock that all of training's plans go by."""
-    return time.monotonic()
+    return clock()
 
 
 class OutOfTime(Exception):

@@ -116,7 +116,7 @@ class Attachment:
         self.fallback = self.fallback or cause
         for name in list(self._active):
             self._stand_down(name)
-        self._solve.overrides.undo()
+        self._solve.overrides.close()
 
     def _stand_down(self, name: str) -> None:
         del self._active[name]

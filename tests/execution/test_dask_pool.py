@@ -13,8 +13,8 @@ from distributed import Client, LocalCluster, Security
 
 import hemjax
 from hemjax.execution.dask_pool import DaskPool
-from hemjax.execution.runner import open_workers
 from hemjax.execution.pool import LOSSES
+from hemjax.execution.runner import open_workers
 
 
 def local_cluster(workers, **more):

@@ -9,12 +9,12 @@ import pytest
 
 import hemjax
 from hemjax import InputError, Policy, Result
+from hemjax.data.layout import shuffled
 from hemjax.execution import runner as runner_module
 from hemjax.execution.instances import scan, split
 from hemjax.execution.locks import locked
 from hemjax.execution.runner import Runner
 from hemjax.learning.rewards import sample_rewards, time_reward
-from hemjax.parts.order.rules import shuffled
 from hemjax.policy.policy import STOCK
 from hemjax.solvers.files.reading import open_model
 
@@ -61,10 +61,12 @@ def test_a_false_optimum_is_reported_and_ranks_last_however_fast(pool, instance)
         one.result for one in runner.collect([runner.submit(instance, STOCK, seed=n, time_limit=30) for n in (1, 2)])
     ]
     value = right[0].objective - 1
-    wrong = runner.checked_result(instance, Result("f", "optimal", value, 1e-4, bound=value, maximize=True))
+    wrong = runner.checked_result(
+        instance, Result("f", "optimal", value, 1e-4, bound=value, maximize=True), Policy.of({"lp/pricing": "s"})
+    )
     lost = Result("f", "lost", fault="crashed")
     rewards = sample_rewards([*right, wrong, lost], time_reward, 30)
-    assert runner.faults == [f"Wrong answer on {instance.name}: {wrong.fault}"]
+    assert runner.faults == [f"Wrong answer on {instance.name}: {wrong.fault}; with the settings lp/pricing=s"]
     assert rewards[2] < rewards[:2].min()
     assert np.isnan(rewards[3])
 

@@ -2,20 +2,23 @@ import jax
 import numpy as np
 import pytest
 
-from hemjax import CutRound
+from hemjax import CutRound, SolveContext
 from hemjax.execution.budget import UNLIMITED
 from hemjax.learning import devices
-from hemjax.learning.optimizer import make_optimizer, update
+from hemjax.learning.gradient import Example, policy_gradient
+from hemjax.learning.optimizer import initial_graph_params, make_optimizer, update
 from hemjax.learning.reinforce import Trainer
 from hemjax.learning.task import Group, Schedule
 from hemjax.models import Architecture, GraphArchitecture
-from hemjax.parts.cuts import gradient, inference
-from hemjax.parts.cuts.gradient import Episode, decision_loss, example_of, policy_gradient
-from hemjax.parts.cuts.inference import NetworkSelector
-from hemjax.parts.order.inference import padded
+from hemjax.parts.cuts import inference
+from hemjax.parts.cuts.inference import level_log_probs
+from hemjax.parts.cuts.part import Cuts
+from hemjax.parts.cuts.selector import Episode
+from hemjax.parts.cuts.task import examples_of
+from hemjax.parts.order.inference import order_log_probs, padded
 from hemjax.parts.order.observation import observe
-from hemjax.parts.order.task import initial_params, order_loss
-from hemjax.policy.policy import Network
+from hemjax.parts.order.part import Order
+from hemjax.policy.clock import Clock
 
 SIZE, BEST_COUNT = 10, 3
 ARCHITECTURE = Architecture(width=16)
@@ -28,6 +31,14 @@ def cuts_of(rng, size=SIZE):
     return CutRound(features, np.zeros(4, np.float32), size)
 
 
+def selector_of(net, noise=None):
+    return net.select_function(SolveContext(Clock(), print, noise=noise))
+
+
+def gradient(log_probs, net, examples):
+    return policy_gradient((log_probs, net.architecture, None), net.params, examples, net.params)
+
+
 class Planted:
     """The best action takes three cuts, in rising order of one feature."""
 
@@ -37,13 +48,13 @@ class Planted:
         self.params = params
 
     def play(self, params, cuts, noise=None):
-        selector = NetworkSelector(Network(ARCHITECTURE, params), noise)
+        selector = selector_of(Cuts(ARCHITECTURE, params), noise)
         order = selector(cuts).order
         left, regret = list(np.sort(cuts.features[:, 1])), 0
         for value in cuts.features[order, 1][:BEST_COUNT]:
             regret += left.index(value)
             left.remove(value)
-        return -regret / 5 - 2 * abs(len(order) - BEST_COUNT), Episode(selector.decisions)
+        return -regret / 5 - 2 * abs(len(order) - BEST_COUNT), Episode(selector.choices)
 
     def initial_params(self, budget):
         return self.params
@@ -58,10 +69,13 @@ class Planted:
 
     def validate(self, params, budget, seed=10**6):
         rng = np.random.default_rng(seed)
-        return np.mean([self.play(params, cuts_of(rng))[0] for _ in range(30)])
+        return np.mean([self.play(params or self.params, cuts_of(rng))[0] for _ in range(30)])
 
-    def gradient(self, params, groups):
-        return policy_gradient(params, groups, ARCHITECTURE)
+    def gradient(self, params, groups, drawn_by):
+        return gradient(level_log_probs, Cuts(ARCHITECTURE, params), examples_of(groups))
+
+    def figures(self, groups):
+        return {}
 
     def abandon(self):
         pass
@@ -81,34 +95,33 @@ def test_training_finds_a_planted_ratio_and_order(network, tmp_path):
 
 def test_each_padded_size_compiles_once(network, monkeypatch):
     traces = []
-    for module, name in ((inference, "decide"), (gradient, "log_probs")):
+    for module, name in ((inference, "decide"), (inference, "log_probs")):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, real=real, name=name, **k: traces.append(name) or real(*a, **k))
     net, rng = network(width=5, attention="dot", encoder="set"), np.random.default_rng(0)
     for seed, size in enumerate([3, 20, 32, 33, 100, 7, 128]):
-        selector = NetworkSelector(net, (seed, seed))
+        selector = selector_of(net, (seed, seed))
         selector(cuts_of(rng, size))
-        examples = [example_of(selector.decisions[0], np.ones(2))] * (seed + 1)
-        devices.gradient_of(decision_loss, net.architecture, net.params, examples)
+        gradient(level_log_probs, net, [Example(selector.choices[0].padded(), np.ones(2), 1)] * (seed + 1))
     assert traces == ["decide", "log_probs"] * 2
 
 
 def assert_batching_changes_no_gradient(monkeypatch, *arguments):
-    looped = devices.gradient_of(*arguments)
+    looped = gradient(*arguments)
     monkeypatch.setattr(devices, "is_batched", lambda: True)
     monkeypatch.setattr(devices, "LARGEST_BATCH", 2)
     assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(looped)) > 0.01
-    batched = devices.gradient_of(*arguments)
+    batched = gradient(*arguments)
     jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-2, atol=1e-3), looped, batched)
 
 
 def test_the_accelerators_batched_gradient_equals_the_cpus(network, monkeypatch):
     net, rng = network(), np.random.default_rng(0)
-    selector = NetworkSelector(net, (1, 2))
+    selector = selector_of(net, (1, 2))
     for size in (5, 30, 17):
         selector(cuts_of(rng, size))
-    examples = [example_of(decision, rng.normal(size=2)) for decision in selector.decisions]
-    assert_batching_changes_no_gradient(monkeypatch, decision_loss, net.architecture, net.params, examples)
+    examples = [Example(choice.padded(), rng.normal(size=2), 1) for choice in selector.choices]
+    assert_batching_changes_no_gradient(monkeypatch, level_log_probs, net, examples)
 
 
 def test_the_batched_gradient_of_graphs_equals_the_cpus(placement, monkeypatch):
@@ -116,21 +129,9 @@ def test_the_batched_gradient_of_graphs_equals_the_cpus(placement, monkeypatch):
         axes="columns", clusters=3, width=4, pointer_width=4, attention="dot", encoder="set"
     )
     seen, orders = observe(placement, architecture), np.array([[[2, 0, 1]] * 2, [[0, 1, 2]] * 2])
-    examples = [(padded(seen, architecture), orders, np.float32([scale, -1])) for scale in (1, 2, 3)]
-    params = initial_params([seen.graph], architecture, 0)
-    assert_batching_changes_no_gradient(monkeypatch, order_loss, architecture, params, examples)
-
-
-def test_a_replayed_decision_is_used_only_for_the_cuts_that_it_was_drawn_for(network):
-    net, rng = network(ratio=0.5, encoder="set"), np.random.default_rng(0)
-    cuts, other, drawing = cuts_of(rng), cuts_of(rng), NetworkSelector(net, (1, 2))
-    drawn = drawing(cuts).order.tolist()
-
-    def choose(cuts, replay):
-        return NetworkSelector(net, (3, 4), replay=replay)(cuts).order.tolist()
-
-    assert choose(cuts, drawing.decisions[0]) == drawn != choose(cuts, None)
-    assert choose(other, drawing.decisions[0]) == choose(other, None)
+    examples = [Example((padded(seen, architecture), orders), np.float32([scale, -1]), 1) for scale in (1, 2, 3)]
+    net = Order(architecture, initial_graph_params([seen.graph], architecture, 0))
+    assert_batching_changes_no_gradient(monkeypatch, order_log_probs, net, examples)
 
 
 @pytest.mark.parametrize(("value", "moves"), [(1.0, True), (np.nan, False)])

@@ -1,6 +1,9 @@
+import importlib
+import sys
+
 import numpy as np
 import pytest
-from pyscipopt import Model
+from pyscipopt import SCIP_PARAMSETTING, Model
 
 import hemjax
 from hemjax import Arm, Policy
@@ -45,7 +48,63 @@ def test_compiling_does_not_shorten_a_run_that_times_out(tmp_path, network):
     model.hideOutput()
     model.readProblem(str(path))
     model.setParams({"limits/time": 2, **hemjax.PROTOCOLS["single-round"], "presolving/maxrounds": 0})
-    attached = Attachment(model, Policy(network=network(width=6, encoder="set")), safety_net=False, owns_limit=True)
+    model.setHeuristics(SCIP_PARAMSETTING.OFF)
+    attached = Attachment(
+        model, Policy([network(width=6, encoder="set")]), safety_net=False, is_guest=False, note=print
+    )
     model.optimize()
-    assert attached.selector.first_bound is not None
+    assert attached.setup_seconds > 0
     assert 2 < model.getParam("limits/time") <= model.getSolvingTime()
+
+
+def test_a_solver_that_reports_no_integral_is_rated_by_time(tmp_path, capsys):
+    hemjax.generate("indset", tmp_path / "data", count=2, nodes=600, affinity=12)
+    options = {"time_limit": 0.2, "controls": False, "rivals": [Arm("HiGHS", solver="highs")]}
+    evaluation = hemjax.evaluate(tmp_path / "data", Policy.of({"lp/pricing": "s"}), tmp_path / "out", **options)
+    row = evaluation.rows["HiGHS"]
+    assert (evaluation.measure, row.measure, row.integral, row.speedup.ratio) == ("integral", "time", None, 1)
+    assert "] in time" in capsys.readouterr().out
+    with pytest.raises(hemjax.InputError, match="does not report"):
+        evaluation.comparison.speedup("stock", "HiGHS", "integral")
+    assert hemjax.evaluate(tmp_path / "data", None, solver="highs", time_limit=0.2, controls=False).measure == "time"
+
+
+def test_further_measures_are_reported_for_every_arm(graph, styles):
+    def doubled(result):
+        return 2 * result.nodes
+
+    rows = hemjax.evaluate(graph.parent, Policy.of(styles["no cuts"]), measures=["nodes", "root_bound", doubled]).rows
+    own, stock = rows["policy"].measures, rows["stock"].measures
+    assert own["doubled"] == 2 * own["nodes"] > 2
+    assert own["root_bound"] > stock["root_bound"] >= hemjax.solve(graph).objective - 1e-6
+
+
+def test_a_training_file_with_a_comment_added_is_not_held_out(graph, tmp_path):
+    policy = hemjax.train(graph.parent, tmp_path / "run", minutes=0.001)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "new.mps").write_text(graph.read_text().replace("\nCOLUMNS", "\n* a note\nCOLUMNS"))
+    assert not hemjax.evaluate(tmp_path / "data", policy, controls=False).held_out
+
+
+RULE = """
+import hemjax
+SHARE = {share}
+def count(cuts):
+    return int(SHARE * len(cuts.features)) {more}
+def rule(cuts, rng):
+    return hemjax.Selection(range(count(cuts)))
+"""
+
+
+def test_results_are_reused_only_until_the_users_code_is_edited(tmp_path, monkeypatch):
+    hemjax.generate("indset", tmp_path / "data", count=1, nodes=50)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    stored = []
+    for share, more in ((0.5, ""), (0.5, "# a comment"), (0.25, ""), (0.25, "// 2")):
+        (tmp_path / "my_rules.py").write_text(RULE.format(share=share, more=more))
+        monkeypatch.delitem(sys.modules, "my_rules", raising=False)
+        policy = Policy(rule=importlib.import_module("my_rules").rule)
+        hemjax.evaluate(tmp_path / "data", policy, tmp_path / "out", controls=False, workers=1)
+        stored.append(len(list(read_lines(tmp_path / "out" / "runs.jsonl"))))
+    assert stored == [2, 2, 3, 4]

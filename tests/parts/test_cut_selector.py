@@ -5,9 +5,10 @@ import hemjax
 from hemjax import Policy, Selection
 from hemjax.parts.cuts.rules import best_cuts, no_cuts
 from hemjax.parts.cuts.selector import CutSelector
+from hemjax.policy.clock import Clock
 from hemjax.solvers.files.reading import open_model
 from hemjax.solvers.scip.events import RootStop
-from hemjax.solvers.scip.parameters import PROTOCOLS, Overrides
+from hemjax.solvers.scip.parameters import PROTOCOLS
 
 
 class Spy(CutSelector):
@@ -46,7 +47,10 @@ def test_features_are_right_and_the_lp_gets_the_chosen_cuts_in_order(family, siz
     rounds, chosen = [], [5, 0, 7, 2]
     with open_model(hemjax.generate(family, tmp_path, count=1, seed=3, **sizes)[0]) as model:
         model.setParams({**PROTOCOLS["single-round"], "lp/cleanuprowsroot": False, "propagating/maxroundsroot": 0})
-        spy, root = Spy(lambda cuts: rounds.append(cuts) or Selection(chosen), Overrides(model)), RowsAfterCuts()
+        spy, root = (
+            Spy(lambda cuts: rounds.append(cuts) or Selection(chosen), hemjax.SolveContext(Clock(), print)),
+            RowsAfterCuts(),
+        )
         spy.include(model)
         root.include(model)
         model.optimize()

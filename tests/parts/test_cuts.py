@@ -3,18 +3,22 @@ import signal
 import time
 from functools import partial
 
+import flax.linen as nn
+import jax.numpy as jnp
 import numpy as np
+import optax
 import psutil
 import pytest
 
 import hemjax
 from hemjax.data.storage import read_lines, read_tensors
-from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import look_ahead_cuts, random_cuts
 from hemjax.parts.cuts.task import architecture_of
+from hemjax.policy.clock import Clock
 from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
-from hemjax.training.config import MethodConfig
+from hemjax.training.config import TrainConfig
 
 SMALL = {"method": "hem", "reward": "bound", "width": 16, "attention": "dot", "workers": 2, "time_limit": 20}
 
@@ -47,7 +51,7 @@ def test_at_a_fixed_ratio_training_finds_better_cuts_than_chance(covers, tmp_pat
     folder, gain = covers
     options = {"encoder": "set", "ratio": 0.1, "lower_rate": 0.005, "orders": 4, "batch_instances": 2}
     trained = hemjax.train(folder, tmp_path, **SMALL, **options, solves=960, validate_every=10)
-    assert gain(trained) > 1.1 * gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1))) > 0
+    assert gain(trained) > 1.1 * gain(trained.with_part(Cuts(rule=partial(random_cuts, ratio=0.1)))) > 0
 
 
 def wait_for_step(folder, step):
@@ -96,18 +100,21 @@ def test_the_scoring_methods_learn_better_cuts_than_chance(covers, method, tmp_p
     folder, gain = covers
     options = {"solves": 480} if method == "sbp" else {"solves": 16, "imitation_steps": 100}
     trained = hemjax.train(folder, tmp_path, method=method, reward="bound", ratio=0.1, **options)
-    chance = gain(trained.with_cuts(rule=partial(random_cuts, ratio=0.1)))
-    assert gain(trained.with_cuts(rule=partial(look_ahead_cuts, ratio=0.1))) > gain(trained) > 1.1 * chance > 0
+    chance = gain(trained.with_part(Cuts(rule=partial(random_cuts, ratio=0.1))))
+    assert gain(trained.with_part(Cuts(rule=partial(look_ahead_cuts, ratio=0.1)))) > gain(trained) > 1.1 * chance > 0
 
 
 def test_the_ablations_are_options_of_the_one_model(network):
     cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(20, 13)).astype(np.float32), np.zeros(4), 20)
 
     def orders(method):
-        architecture = architecture_of(MethodConfig(method=method, width=8, encoder="set"))
+        architecture = architecture_of(TrainConfig(method=method, width=8, encoder="set"))
         net = network(**vars(architecture))
         assert "upper" not in net.params
-        return [NetworkSelector(net, (0, seed))(cuts).order.tolist() for seed in range(12)]
+        return [
+            net.select_function(hemjax.SolveContext(Clock(), print, noise=(0, seed)))(cuts).order.tolist()
+            for seed in range(12)
+        ]
 
     fixed = orders("hem-ratio")
     assert {len(order) for order in fixed} == {4}
@@ -124,3 +131,64 @@ def test_an_exception_in_your_own_reward_reaches_you(graphs, tmp_path):
     with pytest.raises(KeyError, match="mine") as raised:
         hemjax.train(graphs, tmp_path, **SMALL | {"reward": my_reward}, encoder="set")
     assert raised.traceback[-1].name == "my_reward"
+
+
+def test_an_end_token_counts_only_where_it_was_drawn(network):
+    net, features = network(end_token=True, encoder="set"), np.random.default_rng(0).normal(size=(4, 13)).astype("f")
+
+    def chance(order, taken):
+        action = hemjax.models.Action(np.float32(0), np.int32(taken), np.array(order), np.False_)
+        return np.exp(hemjax.models.log_probs(net.params, features, 4, action, architecture=net.architecture).lower)
+
+    # With a limit of one cut, the outcomes are the end token at once, or one of the three cuts and no further draw.
+    assert chance([3, 0, 0, 0], 0) + sum(chance([cut, 0, 0, 0], 1) for cut in range(3)) == pytest.approx(1, abs=1e-5)
+
+
+class Deep(nn.Module):
+    width: int
+    layers: int = 1
+
+    @nn.compact
+    def __call__(self, items, size):
+        for _ in range(self.layers):
+            items = nn.tanh(nn.Dense(self.width)(items))
+        return items, (items[0], items[0])
+
+
+def ppo(sample):
+    ratio = jnp.exp(sample.log_prob - sample.old_log_prob)
+    return -jnp.minimum(ratio * sample.advantage, ratio.clip(0.8, 1.2) * sample.advantage) - 0.01 * sample.entropy
+
+
+def test_a_loss_an_optimiser_a_decoder_and_a_configured_encoder_of_your_own_train_and_load(graphs, tmp_path):
+    encoder, decoder = partial(Deep, layers=2), partial(hemjax.models.ScoreNetwork, encoder="alone")
+    options = SMALL | {"encoder": encoder, "decoder": decoder, "solves": 32, "epochs": 2, "loss": ppo}
+    trained = hemjax.train(graphs, tmp_path, **options, optimizer=optax.sgd(0.1, momentum=0.9))
+    assert set(trained.parts["cuts"].params["upper"]["reader"]) == {"Dense_0", "Dense_1"}
+    assert hemjax.load(tmp_path, parts=[encoder, decoder]).fingerprint() == trained.fingerprint()
+    with pytest.raises(hemjax.InputError, match=r"trained with Deep\(layers=2\)"):
+        hemjax.load(tmp_path, parts=[Deep, decoder])
+    arrays = read_tensors(tmp_path / "checkpoint.safetensors", "checkpoint")[0]
+    weights, moments = (
+        sum(one.size for name, one in arrays.items() if name.startswith(tree)) for tree in ("params", "optimizer")
+    )
+    assert 0.8 * weights < moments < 1.2 * weights  # Adam would keep two numbers for each weight.
+    lines = list(read_lines(tmp_path / "metrics.jsonl"))
+    step = next(line for line in lines if line["event"] == "step")
+    assert step["loss"] == pytest.approx(-0.01 * step["entropy"], abs=1e-3)  # At a ratio of 1 the advantages cancel.
+    assert 0 < step["ratio"] < 1
+    assert (
+        min(step["entropy"], step["gradient_norm"], next(line for line in lines if "baseline" in line)["baseline"]) > 0
+    )
+    with pytest.raises(hemjax.InputError, match="GradientTransformationExtraArgs was edited"):
+        hemjax.train(graphs, tmp_path, **options, optimizer=optax.sgd(0.2, momentum=0.9))
+
+
+def test_two_lambda_features_load_as_themselves(network, tmp_path):
+    first, second = (lambda cuts: cuts.feature("support")), (lambda cuts: cuts.feature("efficacy"))
+    hemjax.save(hemjax.Policy([network(features=(first, second))]), tmp_path / "p")
+    for given in ([first, second], [second, first]):
+        features = hemjax.load(tmp_path / "p", parts=given).parts["cuts"].architecture.features
+        assert [feature.target for feature in features] == [first, second]
+    with pytest.raises(hemjax.InputError, match="trained with <lambda>"):
+        hemjax.load(tmp_path / "p", parts=[first])

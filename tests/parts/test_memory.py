@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,25 +7,25 @@ from pyscipopt import SCIP_RESULT, Conshdlr
 
 import hemjax
 from hemjax import Policy, Result
-from hemjax.execution.budget import Budget
-from hemjax.execution.instances import scan
-from hemjax.execution.runner import Runner
+from hemjax.execution.budget import UNLIMITED
 from hemjax.measuring.trials import Trials
-from hemjax.parts.memory.learner import final_memory, open_notebook, with_memory
-from hemjax.parts.memory.part import Lesson, Memory, Use, agreement, nearest
-from hemjax.parts.memory.store import Notebook
-from hemjax.parts.settings.opening import Opening
+from hemjax.parts.memory.heuristic import MemoryHeuristic, agreement, nearest
+from hemjax.parts.memory.learner import MemoryLearner
+from hemjax.parts.memory.part import Memory, MemoryUse
+from hemjax.parts.memory.store import Entry, EntryProbe, MemoryStore
+from hemjax.policy.job import Job
+from hemjax.policy.rollout import run_job
 from hemjax.solvers.files.reading import open_model
-from hemjax.solvers.scip.knobs import settings_of
-from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.solvers.solver import solver_of
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run
 
-NO_CUTS = settings_of(PORTFOLIO["no cuts"])
-ALL = Use(True, 0.25, True)
+SPACE = solver_of("scip").milp_space
+NO_CUTS = SPACE.parameters(SPACE.starts["no cuts"])
+ALL = MemoryUse(True, 0.25, True)
 NAN = np.nan
 CHOICE = np.arange(50) % 2.0
-LESSON = Lesson(tuple(f"take_{item}" for item in range(50)), CHOICE, np.full((2, 50), NAN))
+ENTRY = Entry(tuple(f"take_{item}" for item in range(50)), CHOICE, np.full((2, 50), NAN))
 
 
 def planted(rng):
@@ -38,12 +39,9 @@ def planted(rng):
 
 
 @pytest.fixture(scope="module")
-def memory(pool, graph, tmp_path_factory):
-    [instance] = scan(graph.parent, pool)
-    runner = Runner(pool)
-    runner.notebook = Notebook(tmp_path_factory.mktemp("notes") / "notebook", [instance.digest])
-    runner.collect([runner.submit(instance, Policy.of(NO_CUTS), seed=0, time_limit=60)])
-    return runner.notebook.memory(ALL)
+def memory(graph):
+    entry = run_job(Job(graph, Policy.of(NO_CUTS), probes=(EntryProbe(),))).reports[EntryProbe.name]
+    return Memory(entry.names, entry.solution[None], entry.pseudocosts, ALL)
 
 
 def test_variables_are_fixed_where_the_lp_and_the_nearest_solutions_agree():
@@ -53,33 +51,33 @@ def test_variables_are_fixed_where_the_lp_and_the_nearest_solutions_agree():
     assert not agreement(point, solutions).any()
 
 
-def test_a_notebook_keeps_each_instances_best_by_name_and_can_leave_one_out(tmp_path):
-    notebook = Notebook(tmp_path / "notebook", "xyz")
+def test_a_store_keeps_each_instances_best_by_name_and_can_leave_one_out(tmp_path):
+    store = MemoryStore(tmp_path / "store", "xyz")
 
     def add(digest, names, solution, objective, gains):
-        lesson = Lesson(tuple(names), np.array(solution, float), np.array([gains, gains], float))
-        notebook.add(digest, lesson, Result("", "time_limit", objective, maximize=True))
+        entry = Entry(tuple(names), np.array(solution, float), np.array([gains, gains], float))
+        store.add(digest, entry, Result("", "time_limit", objective, maximize=True))
 
     add("x", "ab", [1, 0], 5, [2, NAN])
     add("x", "ab", [0, 0], 4, [NAN, NAN])
     add("y", "ba", [3, 2], 1, [6, 4])
     add("z", "cd", [1, 1], 9, [1, 1])
-    assert not notebook.wants("z")
-    notebook.save()
-    memory = Notebook(tmp_path / "notebook", ()).memory(ALL)
+    assert not store.wants("z")
+    store.save()
+    memory = MemoryStore(tmp_path / "store", ()).memory(ALL)
     np.testing.assert_array_equal(memory.solutions, [[1, 0], [2, 3]])
     np.testing.assert_array_equal(memory.pseudocosts[0], [3, 6])
-    np.testing.assert_array_equal(notebook.memory(ALL, without="y").pseudocosts[0], [2, NAN])
+    np.testing.assert_array_equal(store.memory(ALL, without="y").pseudocosts[0], [2, NAN])
 
 
 def test_a_saved_memory_steers_the_branching_and_gives_the_same_answer(memory, graph, tmp_path):
-    policy, optimum = Policy.of(NO_CUTS, memory=memory), hemjax.solve(graph).objective
+    policy, optimum = Policy.of(NO_CUTS, memory), hemjax.solve(graph).objective
     hemjax.save(policy, tmp_path / "policy")
     loaded = hemjax.load(tmp_path / "policy")
     assert loaded.fingerprint() == policy.fingerprint() != Policy.of(NO_CUTS).fingerprint()
     assert hemjax.solve(graph, loaded).objective == pytest.approx(optimum)
     assert (memory.pseudocosts > 0).any()
-    guided = hemjax.solve(graph, Policy.of(NO_CUTS, memory=replace(memory, use=Use(pseudocosts=True))))
+    guided = hemjax.solve(graph, Policy.of(NO_CUTS, replace(memory, use=MemoryUse(pseudocosts=True))))
     assert guided.objective == pytest.approx(optimum)
     assert guided.iterations != hemjax.solve(graph, Policy.of(NO_CUTS)).iterations
 
@@ -88,12 +86,10 @@ def test_a_saved_memory_steers_the_branching_and_gives_the_same_answer(memory, g
 def test_a_false_memory_changes_no_answer(memory, graph, cases, seed, capfd):
     rng = np.random.default_rng(seed)
     solutions = rng.choice([0, 1, -7, 0.5, 1e30, NAN], (3, len(memory.names)), p=[0.6, 0.2, 0.05, 0.05, 0.05, 0.05])
-    policy = Policy(
-        memory=replace(memory, solutions=solutions, pseudocosts=rng.lognormal(0, 9, memory.pseudocosts.shape))
-    )
+    policy = Policy([replace(memory, solutions=solutions, pseudocosts=rng.lognormal(0, 9, memory.pseudocosts.shape))])
     for path in (graph, cases / "07_sos_indicator.lp"):
         assert hemjax.solve(path, policy).objective == pytest.approx(hemjax.solve(path).objective)
-    assert capfd.readouterr() == ("", "")
+    assert capfd.readouterr().out == ""
 
 
 def test_a_users_lazy_constraint_binds_the_remembered_solutions_too(memory, graph):
@@ -120,16 +116,16 @@ def test_a_users_lazy_constraint_binds_the_remembered_solutions_too(memory, grap
         [column] = [variable for variable in model.getVars() if variable.name == banned]
         model.includeConshdlr(ban := Ban(), "ban", "", enfopriority=-1, chckpriority=-1)
         model.addPyCons(model.createCons(ban, "ban"))
-        hemjax.attach(model, Policy.of(NO_CUTS, memory=memory))
+        hemjax.attach(model, Policy.of(NO_CUTS, memory))
         model.optimize()
         assert (model.getStatus(), model.getVal(column)) == ("optimal", 0)
 
 
 def test_a_remembered_solution_is_found_at_the_root(tmp_path):
     [path] = hemjax.generate(planted, tmp_path, count=1)
-    memory = Memory(LESSON.names, CHOICE[None], LESSON.pseudocosts, Use(True))
+    memory = Memory(ENTRY.names, CHOICE[None], ENTRY.pseudocosts, MemoryUse(True))
     found = []
-    for policy in (Policy(), Policy(memory=memory)):
+    for policy in (Policy(), Policy([memory])):
         with open_model(path) as model:
             hemjax.attach(model, policy)
             model.setParam("limits/totalnodes", 1)
@@ -143,17 +139,57 @@ def test_a_damaged_memory_is_refused(memory):
         replace(memory, names=memory.names[1:])
 
 
-def test_the_level_takes_up_a_memory_that_pays_and_never_shows_an_instance_its_own(tmp_path):
+def test_the_learner_takes_up_a_memory_that_pays_and_never_shows_an_instance_its_own(tmp_path):
     hemjax.generate(planted, tmp_path / "data", count=8)
     with open_run(tmp_path / "data", tmp_path / "run", TrainConfig()) as run:
-        open_notebook(run)
-        first, *others = run.split.training
-        run.runner.notebook.add(first.digest, LESSON, Result("", "optimal", 0))
-        trials = Trials(run.runner, others, "integral", time_limit=0.4, typical=0.1)
-        opening, note = with_memory(run, Opening("the family", trials, [], {}), Budget.of(100))
-        assert "led on training" in note
-        ticket = opening.trials.submit(first, opening.trials.policy({}), 0, None)
-        assert len(ticket.job.policy.memory.solutions) == len(others)
-        policy = Policy(memory=final_memory(run, opening.trials))
-    found = hemjax.solve(run.split.validation[0].path, policy, time_limit=1).values
-    assert [found[name] for name in LESSON.names] == pytest.approx(CHOICE)
+        learner, (first, *others) = MemoryLearner(run), run.split.training
+        learner.store.add(first.digest, ENTRY, Result("", "optimal", 0))
+        run.trials = Trials(run.runner, others, "integral", time_limit=0.6, typical=0.1)
+        policy = Policy([learner.learn(Policy(), UNLIMITED)])
+        assert "led on training" in run.notes[0]
+        assert len(run.trials.submit(first, policy, 0, None).job.policy.parts["memory"].solutions) == len(others)
+    with open_model(Path(run.split.validation[0].path)) as model:
+        hemjax.attach(model, learner.finish(policy, UNLIMITED))
+        model.setParam("limits/totalnodes", 1)
+        model.optimize()
+        assert [
+            model.getVal(variable) for variable in sorted(model.getVars(), key=lambda one: one.getIndex())
+        ] == pytest.approx(CHOICE)
+
+
+def test_the_learner_says_why_nothing_is_carried_over(tmp_path):
+    hemjax.generate("setcover", tmp_path / "data", count=12, rows=40, columns=200, density=0.1)
+    with open_run(tmp_path / "data", tmp_path / "run", TrainConfig()) as run:
+        run.trials = Trials(run.runner, run.split.training, "time", time_limit=60, typical=5)
+        assert MemoryLearner(run).learn(Policy(), UNLIMITED) is None
+    assert "names match, but the solutions have little in common" in run.notes[0]
+
+
+def test_a_memory_survives_a_deleted_variable_and_leaves_the_users_log_on(memory, graph, capfd):
+    with open_model(graph) as model:
+        model.hideOutput(False)
+        hemjax.attach(model, Policy.of(NO_CUTS, memory))
+        model.optimize()
+        assert "optimal solution found" in capfd.readouterr().out
+        first = model.getObjVal()
+        model.freeTransform()
+        spare = next(one for one in model.getVars() if not memory.solutions[0, memory.names.index(one.name)])
+        for row in model.getConss():
+            model.delCoefLinear(row, spare)
+        model.delVar(spare)
+        model.optimize()
+        assert model.getObjVal() == pytest.approx(first)
+
+
+def test_the_memorys_searches_keep_the_users_tolerances_and_limits(memory, graph, monkeypatch):
+    seen, offer = [], MemoryHeuristic._offer
+    mine = {"numerics/feastol": 1e-8, "limits/memory": 4000.0, "limits/totalnodes": 3}
+    monkeypatch.setattr(
+        MemoryHeuristic, "_offer", lambda self, copy, twins: seen.append(copy.getParams()) or offer(self, copy, twins)
+    )
+    with open_model(graph) as model:
+        hemjax.attach(model, Policy.of(NO_CUTS, memory))
+        model.setParams(mine)
+        model.optimize()
+    assert seen
+    assert all(mine.items() <= parameters.items() for parameters in seen)

@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +8,15 @@ import pytest
 
 import hemjax
 from hemjax import Policy
+from hemjax.data.layout import shuffled
 from hemjax.data.storage import read_json
 from hemjax.execution.budget import UNLIMITED
+from hemjax.execution.instances import inspect_file
 from hemjax.interface.cli import run
-from hemjax.learning.named import setting_of
-from hemjax.parts.order.rules import shuffled
-from hemjax.parts.start import learner as start
-from hemjax.policy.policy import OVERDUE, UNLIKE, Kind
-from hemjax.training.auto_lp import START
+from hemjax.parts.order.learner import OrderLearner
+from hemjax.parts.start import network as start
+from hemjax.parts.start.learner import StartLearner
+from hemjax.policy.safety_net import OVERDUE, Kind
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run
 
@@ -52,21 +52,24 @@ def test_a_predicted_start_saves_iterations_and_keeps_the_optimum(tmp_path, monk
     monkeypatch.setattr(start, "MOST_STEPS", 300)
     paths = hemjax.generate("setcover", tmp_path / "data", count=14, rows=100, columns=200, density=0.1)
     with open_run(tmp_path / "data", tmp_path / "run", TrainConfig(relax=True)) as opened:
-        network = start.train_start(setting_of(opened, Policy(), 0), START, UNLIMITED)
+        part = StartLearner(opened).learn(Policy(), UNLIMITED)
         paths = [one.path for one in opened.split.validation]
-    policy = Policy(solver="highs", formulation=network)
+    policy = Policy([part], solver="highs")
     stock, own = ([hemjax.solve(path, one, relax=True) for path in paths] for one in (None, policy))
     assert [one.objective for one in own] == pytest.approx([one.objective for one in stock])
     assert not any(one.fallback for one in own)
     assert sum(one.iterations for one in own) < 0.9 * sum(one.iterations for one in stock)
 
 
-def test_auto_on_lps_gates_its_parts_and_resumes(placements, tmp_path, capsys):
-    policy = hemjax.train(placements, tmp_path, relax=True, minutes=0.25)
-    assert [part["name"] for part in policy.training["parts"]][:2] == ["stock", "options"]
+def test_auto_on_lps_gives_each_part_a_turn_and_resumes(placements, tmp_path, capsys, monkeypatch, solves_per_minute):
+    solves_per_minute(400)
+    monkeypatch.setattr(start, "MOST_STEPS", 20)
+    policy = hemjax.train(placements, tmp_path, relax=True, minutes=2)
+    assert "settings" in policy.parts
+    assert all(any(f"the part {name} gave" in note for note in policy.training["notes"]) for name in ("start", "order"))
     assert (policy.solver, policy.training["faults"]) == ("highs", [])
     assert "stock HiGHS" in capsys.readouterr().out
-    assert hemjax.train(placements, tmp_path, relax=True, minutes=0.25).fingerprint() == policy.fingerprint()
+    assert hemjax.train(placements, tmp_path, relax=True, minutes=2).fingerprint() == policy.fingerprint()
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs"])
@@ -115,8 +118,9 @@ def test_the_safety_net_hands_an_lp_to_stock(placement, cases):
     shipped = hemjax.load("item-placement-lp")
     assert hemjax.solve(placement, shipped).fallback is None
     milp = hemjax.solve(cases / "01_max_constant_cuts.mps", shipped)
-    assert (milp.objective, milp.fallback) == (pytest.approx(138), UNLIKE)
-    hasty = hemjax.solve(placement, replace(shipped, kinds=(Kind(shipped.kinds[0].settings, deadline=1e-6),)))
+    assert milp.objective == pytest.approx(138)
+    assert "settings are for LPs" in milp.fallback
+    hasty = hemjax.solve(placement, shipped.but(kinds=(Kind(deadline=1e-6),)))
     assert (hasty.status, hasty.fallback) == ("optimal", OVERDUE)
 
 
@@ -137,3 +141,16 @@ def test_an_experts_clusters_travel_with_the_policy_and_have_to_match(placements
     file.unlink()
     names = hemjax.reorder(min(placements.iterdir()), tmp_path / "out.mps", tmp_path / "run").after.column_names
     assert [f"place_{item}_0" for item in range(63)] in (names[:63], names[-63:])
+
+
+@pytest.mark.parametrize("trivial", [1, 9])
+def test_validation_lps_that_need_no_iteration_do_not_cost_the_trained_weights(placements, tmp_path, trivial):
+    folder = shutil.copytree(placements, tmp_path / "data")
+    config = TrainConfig(**QUICK, split="single", solves=256, validate_every=2)
+    with open_run(folder, tmp_path / "run", config) as opened:
+        for number in range(trivial):
+            (tmp_path / f"{number}.lp").write_text(f"min\n x\nst\n c: x >= {number + 1}\nend\n")
+            opened.split.validation[number] = inspect_file(tmp_path, tmp_path / f"{number}.lp", True)
+        policy = OrderLearner(opened).train_named()
+    assert policy.training["chosen_step"] > 0
+    assert np.any(policy.parts["order"].params["scores"]["mean"])

@@ -2,16 +2,19 @@ import numpy as np
 import pytest
 
 from hemjax import Policy
-from hemjax.execution.budget import UNLIMITED, Budget
+from hemjax.execution.budget import UNLIMITED
 from hemjax.execution.instances import scan
 from hemjax.execution.runner import Runner
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.parts.settings.effects import Effects
 from hemjax.parts.settings.exploration import Exploration
-from hemjax.solvers.scip.diagnosis import Diagnosis, diagnose
-from hemjax.solvers.scip.knobs import KNOBS, settings_of
-from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.parts.settings.learner import _candidate_of
+from hemjax.solvers.knobs import Diagnosis
+from hemjax.solvers.solver import solver_of
+
+SPACE = solver_of("scip").milp_space
+PORTFOLIO, KNOBS, settings_of = SPACE.starts, SPACE.knobs, SPACE.parameters
 
 
 @pytest.fixture
@@ -20,7 +23,9 @@ def trials(pool, graphs):
 
 
 @pytest.mark.parametrize("name", PORTFOLIO)
-def test_the_portfolio_names_real_options(name):
+def test_a_starting_point_names_real_options_and_is_known_again_by_its_parameters(name):
+    parameters = settings_of(PORTFOLIO[name])
+    assert settings_of(_candidate_of(SPACE, parameters)) == parameters
     assert all(option in ("default", *KNOBS[knob].options) for knob, option in PORTFOLIO[name].items())
 
 
@@ -28,7 +33,7 @@ def test_the_model_finds_planted_effects_and_drops_what_does_not_matter():
     planted = {("branching", "pscost"): -0.5, ("conflict/enable", "False"): -0.2, ("lp/pricing", "s"): 0.8}
     rng, effects = (
         np.random.default_rng(0),
-        Effects({"lp/scaling": "0", "separating/mcf": "off"}, Diagnosis(inert=["separating/mcf"]), instances=3),
+        Effects(SPACE, {"lp/scaling": "0", "separating/mcf": "off"}, Diagnosis(inert=["separating/mcf"]), instances=3),
     )
     for run in range(900):
         if run % 10 == 0:
@@ -67,7 +72,8 @@ def test_a_race_caps_and_drops_a_hopeless_entrant(trials):
 
 
 def test_the_diagnosis_tells_earners_from_idlers(trials):
-    diagnosis = diagnose(trials.but(typical=5), {}, UNLIMITED)
+    surveys = {name: Policy.of(settings_of(candidate)) for name, candidate in SPACE.surveys({}).items()}
+    diagnosis = SPACE.diagnose(trials.but(typical=20).profiles(surveys, UNLIMITED))
     assert "separating/clique" in diagnosis.earning or "separating/zerohalf" in diagnosis.earning
     assert "separating/mcf" not in diagnosis.earning
     assert "separating/mixing" in diagnosis.inert
@@ -76,9 +82,10 @@ def test_the_diagnosis_tells_earners_from_idlers(trials):
 
 def test_an_exploration_resumes_from_its_journal(trials, tmp_path):
     def explore(until):
-        exploration = Exploration(trials, PORTFOLIO["no cuts"], Diagnosis(), tmp_path / "journal", seed=0)
-        list(exploration.run(trials, Budget.of(100), until=until))
-        return len(exploration.effects), trials.runner.solves
+        effects = Effects(SPACE, PORTFOLIO["no cuts"], Diagnosis(), len(trials.instances))
+        exploration = Exploration(trials, effects, tmp_path / "journal", seed=0)
+        list(exploration.run(lambda candidate: Policy.of(settings_of(candidate)), UNLIMITED, until=until))
+        return len(effects), trials.runner.solves
 
     assert explore(10) == (10, 10)
     assert explore(16) == (16, 16)

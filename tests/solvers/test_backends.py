@@ -8,16 +8,19 @@ from scipy import optimize, sparse
 
 import hemjax
 from hemjax import Policy, Problem
-from hemjax.data.layout import Layout, arrange, live_part, restore
+from hemjax.data.layout import Layout, arrange, live_part, restore, shuffled
 from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
-from hemjax.parts.order.rules import shuffled
 from hemjax.parts.start.basis import likely_basis
 from hemjax.solvers import highs
 from hemjax.solvers.files.writing import write_mps
-from hemjax.solvers.lp_options import LP_OPTIONS
-from hemjax.solvers.solver import Request, solve_problem
+from hemjax.solvers.solver import NAMES, Request, solver_of
 
-BACKENDS = list(LP_OPTIONS)
+BACKENDS = list(NAMES)
+SIMPLEX = [backend for backend in BACKENDS if backend != "scip"]  # SCIP itself gives no duals and takes no basis.
+
+
+def solve_problem(backend, problem, request):
+    return solver_of(backend).solve(problem, request)
 
 
 def random_lp(seed, feasible=True):
@@ -51,7 +54,7 @@ def reference(problem):
     return "unbounded" if run(0 * problem.cost).success else "infeasible", None
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", SIMPLEX)
 @given(st.integers(0, 10**6), st.booleans())
 def test_any_order_keeps_the_answer_and_brings_it_back_in_the_users_order(backend, seed, feasible):
     problem = random_lp(seed, feasible)
@@ -66,7 +69,7 @@ def test_any_order_keeps_the_answer_and_brings_it_back_in_the_users_order(backen
             np.testing.assert_allclose(at[states == state], np.concatenate(bounds)[states == state], atol=1e-7)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", SIMPLEX)
 @given(st.integers(0, 10**6))
 def test_a_random_start_on_the_live_part_keeps_the_answer(backend, seed):
     problem = random_lp(seed)
@@ -81,15 +84,47 @@ def test_a_random_start_on_the_live_part_keeps_the_answer(backend, seed):
     assert (solution.status, objective, find_fault(problem, solution)) == (*reference(problem), None)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", SIMPLEX)
 def test_the_optimal_basis_needs_no_iteration_and_every_option_keeps_the_optimum(backend, placement):
     first = solve_problem(backend, placement, Request(basis=True))
     assert first.iterations > 20
     assert solve_problem(backend, placement, Request(start=first.basis)).iterations == 0
-    for name, value in ((name, value) for name, values in LP_OPTIONS[backend].items() for value in values):
-        solution = solve_problem(backend, placement, Request({name: value}, basis=True))
+    for option in (option for knob in solver_of(backend).lp_space.knobs.values() for option in knob.options.values()):
+        solution = solve_problem(backend, placement, Request(option, basis=True))
         assert (solution.status, find_fault(placement, solution)) == ("optimal", None)
         assert np.sum(np.concatenate(solution.basis) == BASIC) == len(placement.row_lower)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_every_solver_keeps_its_contract(backend, placement):
+    """Its starting points and careful parameters give the optimum, files may hold its options, and it reports its measures."""
+    solver, problem = solver_of(backend), replace(placement, cost=placement.cost + np.arange(len(placement.cost)) % 7)
+    space = solver.lp_space
+    assert all(
+        space.tidy(start) and space.tidy(start).keys() <= start.keys() for start in space.starts.values() if start
+    )
+    for parameters in ({}, solver.careful, *map(space.parameters, list(space.starts.values())[:3])):
+        solution = solver.solve(problem, Request(parameters))
+        assert (solution.status, problem.cost @ solution.values) == reference(problem)
+        assert solution.seconds > 0
+    options = [option for knob in space.knobs.values() for option in knob.options.values()]
+    assert all(solver.may_store(name, value) for option in options for name, value in option.items())
+    assert not any(solver.may_store(name, 1e-3) for name in ("limits/gap", "mip_rel_gap", "MIPGap", "log_file"))
+    result = hemjax.solve(problem, Policy(solver=backend, arranger=shuffled), safety_net=False)
+    assert result.iterations > 0
+    assert (result.integral is not None) == ("integral" in solver.measures)
+    for seed in range(6):
+        other = random_lp(seed, feasible=False)
+        assert solver.solve(other, Request()).status == reference(other)[0]
+
+
+def test_hemjaxs_highs_and_the_users_own_share_a_process_in_either_order(placement):
+    for _ in range(2):
+        own = highs.load_highs(placement)
+        own.setOptionValue("threads", 2)
+        assert (own.run().name, own.getModelStatus().name) == ("kOk", "kOptimal")
+        result = hemjax.solve(placement)
+        assert (result.fallback, len(result.duals)) == (None, len(placement.row_lower))
 
 
 def test_the_check_finds_a_violated_row_and_a_false_optimum():

@@ -1,91 +1,135 @@
+"""The clock counts solves here, so each run does the same work on any machine."""
+
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from pyscipopt import Model
 
 import hemjax
-from hemjax import Arm, Policy
-from hemjax.data.storage import append_line, read_lines
+from hemjax import Policy
+from hemjax.data.storage import read_lines
 from hemjax.execution.budget import UNLIMITED, Budget
+from hemjax.interface.cli import run as run_command
 from hemjax.measuring.gate import Gate
-from hemjax.parts.cuts import learner as cuts_level
-from hemjax.parts.settings.opening import open_search, with_best_start
-from hemjax.parts.settings.search import Tuner
-from hemjax.solvers.scip.knobs import settings_of
-from hemjax.solvers.scip.portfolio import PORTFOLIO
+from hemjax.measuring.trials import Trials
+from hemjax.parts.settings.search import Search
+from hemjax.solvers.solver import solver_of
 from hemjax.training import auto
 from hemjax.training.config import TrainConfig
-from hemjax.training.folder import open_run
+from hemjax.training.folder import open_run, read_split
 from hemjax.training.long_runs import confirm_long_runs
 
-QUICK = Policy.of(settings_of(PORTFOLIO["no cuts"]))
+QUICK = {"parts": ["settings"], "minutes": 0.6, "time_limit": 30}
 
 
-def spin(cuts, rng):
-    sum(range(10**6))
+@pytest.fixture(autouse=True)
+def clock(solves_per_minute):
+    solves_per_minute(400)
 
 
-def test_default_training_gives_proven_settings_and_a_set_file(graphs, tmp_path, capsys):
-    policy = hemjax.train(graphs, tmp_path, minutes=0.4)
+def test_training_gives_proven_settings_that_more_minutes_never_lose(graphs, tmp_path, capsys, solves_per_minute):
+    policy = hemjax.train(graphs, tmp_path, **QUICK)
     assert [(part["name"], part["kept"]) for part in policy.training["parts"]] == [("stock", True), ("settings", True)]
     assert "pays back after" in capsys.readouterr().out
-    model = Model()
+    model, parameters = Model(), policy.parts["settings"].for_kind(0)
     model.readParams(str(tmp_path / "settings.set"))
-    assert {name: model.getParam(name) for name in policy.kinds[0].settings} == policy.kinds[0].settings
+    assert all(model.getParam(name) == value for name, value in parameters.items() if not name.startswith("hemjax/"))
+    assert hemjax.train(graphs, tmp_path, **QUICK).training["solves"] == policy.training["solves"]
 
-    solves = policy.training["solves"]
-    assert hemjax.train(graphs, tmp_path, minutes=0.4).training["solves"] == solves
+    solves_per_minute(1)
+    longer = hemjax.train(graphs, tmp_path, **QUICK | {"minutes": 0.61})
+    assert (longer.fingerprint(), longer.training["parts"]) == (policy.fingerprint(), policy.training["parts"])
+    assert "so that stays" in capsys.readouterr().out
     evaluation = hemjax.evaluate(graphs, tmp_path)
-    assert evaluation.held_out
-    assert evaluation.rows["policy"].runs == evaluation.rows["policy"].solved == 5
-    assert not evaluation.faults
+    assert (evaluation.held_out, evaluation.rows["policy"].solved, evaluation.faults) == (True, 5, [])
 
 
-def test_the_gate_keeps_what_wins_and_nothing_else(graphs, tmp_path):
-    with open_run(graphs, tmp_path, TrainConfig()) as run:
-        run.stage("validation plan", lambda: {"instances": [one.digest for one in run.split.validation], "seeds": 1})
-        gate = Gate(run, UNLIMITED)
-        slow = Policy(rule=spin)
-        assert gate.judge([Arm("slow", slow)], UNLIMITED).policy.is_stock
-        verdict = gate.judge([Arm("quick", QUICK), Arm("slow", slow)], UNLIMITED)
-        assert [part["kept"] for part in verdict.parts] == [True, True, False]
-        assert verdict.policy is QUICK
-        # However fast it is, an arm loses if stock's stored optimum is a different one.
-        line = next(read_lines(tmp_path / "validation.jsonl"))
-        line["result"]["objective"] = line["result"]["bound"] = line["result"]["objective"] + 1
-        append_line(tmp_path / "validation.jsonl", line)
-        assert gate.judge([Arm("quick", QUICK)], UNLIMITED).policy.is_stock
+def test_files_may_come_change_and_go_during_a_run_and_between_sittings(graphs, tmp_path, caplog):
+    folder = shutil.copytree(graphs, tmp_path / "data")
+
+    def meddle(line):
+        if line["event"] == "baseline":
+            split = read_split(tmp_path / "run")
+            shutil.copy(split.test[0].path, split.validation[0].path)
+            Path(split.training[0].path).unlink()
+            hemjax.generate("indset", folder, count=3, seed=9, nodes=70, affinity=6)
+
+    policy = hemjax.train(folder, tmp_path / "run", **QUICK, listener=meddle)
+    assert ([*policy.parts], policy.training["faults"]) == (["settings"], [])
+    policy = hemjax.train(folder, tmp_path / "run", **QUICK | {"minutes": 0.7})
+    assert ([*policy.parts], policy.training["faults"]) == (["settings"], [])
+    assert "3 file(s) are new since this run began" in caplog.text
+    assert "Left out 2 file(s) that have changed or are gone" in caplog.text
 
 
-def test_a_mixed_folder_is_tuned_by_kind_and_cuts_are_refined_in_place(graphs, tmp_path, monkeypatch):
+def test_the_gate_can_be_passed_when_stock_finished_one_validation_solve_at_first(graphs, tmp_path, monkeypatch):
+    planned = Gate.planned
+
+    def after_one_solve(gate, seconds, budget):
+        Gate(gate.runner, gate.instances[:1], gate.time_limit, gate.store, "").compare([], UNLIMITED)
+        return planned(gate, 600, Budget.of(0))
+
+    monkeypatch.setattr(Gate, "planned", after_one_solve)
+    policy = hemjax.train(graphs, tmp_path, **QUICK)
+    assert [(part["runs"], part["kept"]) for part in policy.training["parts"]] == [(4, True), (4, True)]
+
+
+@dataclass(frozen=True)
+class Slow(hemjax.ScipPart):
+    name = "slow"
+
+    def attach(self, model, solve):
+        sum(range(10**6))
+
+    @classmethod
+    def learner(cls):
+        return SlowLearner
+
+
+class SlowLearner(hemjax.Learner):
+    needs_race = False
+
+    def learn(self, base, budget):
+        return Slow()
+
+
+def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_drops_that(graphs, tmp_path):
     folder = shutil.copytree(graphs, tmp_path / "mixed")
-    hemjax.generate("setcover", folder, count=16, rows=60, columns=100, density=0.1)
-    race = cuts_level.race_cuts_level
-    monkeypatch.setattr(auto, "_LEAST_CUTS_SECONDS", 0)
-    monkeypatch.setattr(auto, "separates", lambda candidate: True)
-    monkeypatch.setattr(cuts_level, "race_cuts_level", lambda *arguments: (True, race(*arguments)[1]))
-    policy = hemjax.train(folder, tmp_path / "run", minutes=0.9)
-    assert [part["name"] for part in policy.training["parts"]] == ["stock", "settings", "choice by kind", "cuts"]
-    assert len(policy.kinds) == 2
+    hemjax.generate("indset", folder, count=16, seed=5, nodes=40, affinity=20)
+    policy = hemjax.train(folder, tmp_path / "run", **QUICK | {"parts": ["settings", Slow], "minutes": 1.5})
+    assert {part["name"]: part["kept"] for part in policy.training["parts"]} == {
+        "stock": True,
+        "settings": True,
+        "slow": False,
+    }
+    assert (len(policy.kinds), [*policy.parts], policy.training["faults"]) == (2, ["settings"], [])
     assert (tmp_path / "run" / "settings-2.set").exists()
+    searched = {line["kind"] for line in read_lines(tmp_path / "run" / "metrics.jsonl") if line["event"] == "portfolio"}
+    assert searched == {"kind 1", "kind 2", "kind 1 with slow", "kind 2 with slow"}
+
+
+def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path):
+    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=1.5, time_limit=30)
+    assert any("the part cuts gave" in note for note in policy.training["notes"])
+    assert any(line["event"] == "step" for line in read_lines(tmp_path / "metrics.jsonl"))
     assert not policy.training["faults"]
 
 
-def test_a_family_that_times_out_trains_on_the_integral(tmp_path):
+def test_a_family_that_times_out_trains_on_the_integral(tmp_path, styles, solves_per_minute):
+    solves_per_minute(200)
     hemjax.generate("indset", tmp_path / "hard", count=8, nodes=500, affinity=12)
-    policy = hemjax.train(tmp_path / "hard", tmp_path / "run", minutes=0.35, time_limit=0.6)
+    policy = hemjax.train(tmp_path / "hard", tmp_path / "run", parts=["settings"], minutes=0.5, time_limit=0.4)
     assert policy.training["measure"] == "integral"
-    assert any(line["event"] == "search" for line in read_lines(tmp_path / "run" / "metrics.jsonl"))
-
-    with open_run(tmp_path / "hard", tmp_path / "run", TrainConfig(time_limit=0.6)) as run:
-        never_closes = Policy.of({"lp/solvefreq": -1, **settings_of(PORTFOLIO["cliques"])})
-        guarded, note = confirm_long_runs(run, Gate(run, UNLIMITED), never_closes)
-    assert guarded.kinds == (replace(never_closes.kinds[0], patience=0.6, deadline=0.6),)
+    with open_run(tmp_path / "hard", tmp_path / "run", TrainConfig(parts=["settings"], minutes=9)) as run:
+        never_closes = Policy.of({"lp/solvefreq": -1, **styles["cliques"]})
+        guarded, note = confirm_long_runs(run, auto._open_gate(run), never_closes)
+    assert [(kind.patience, kind.deadline) for kind in guarded.kinds] == [(0.4, 0.4)]
     assert "takes over" in note
 
 
-@pytest.mark.parametrize("options", [{"minutes": 0.15}, {"method": "hem", "width": 8, "encoder": "set", "solves": 16}])
+@pytest.mark.parametrize("options", [{"minutes": 0.3}, {"method": "hem", "width": 8, "encoder": "set", "solves": 16}])
 def test_a_folder_of_infeasible_unbounded_trivial_and_broken_files_trains(cases, options, tmp_path, caplog):
     policy = hemjax.train(cases, tmp_path, **options)
     assert not policy.training["faults"]
@@ -94,20 +138,51 @@ def test_a_folder_of_infeasible_unbounded_trivial_and_broken_files_trains(cases,
 
 
 def test_a_last_finalist_that_answers_wrongly_gives_way_to_stock(graphs, tmp_path):
+    space = solver_of("scip").milp_space
     with open_run(graphs, tmp_path, TrainConfig()) as run:
-        instances, ample = run.split.training[:3], Budget.of(60)
-        run.stage("kind portfolio", lambda: {"candidate": PORTFOLIO["no cuts"], "typical": 0.1})
-        tuner = Tuner(run, with_best_start(run, open_search(run, "kind", instances, ample), ample), ample)
-        assert tuner.final(Budget.of(1)).candidate
-        run.runner.answers.best.update({one.digest: -1e6 for one in instances})
-        assert not tuner.final(Budget.of(3)).candidate
+        trials = Trials(run.runner, run.split.training[:3], "time", 30, 1.0)
+        search = Search(run, "kind", space, trials, Policy(), {"no cuts": space.starts["no cuts"]}, UNLIMITED)
+        assert search.final(Budget.of(1))[0]
+        run.runner.answers.best.update({one.digest: -1e6 for one in trials.instances})
+        assert not search.final(Budget.of(3))[0]
+    assert "with the settings " in run.runner.faults[0]
 
 
-def test_with_no_time_the_policy_is_stock_and_says_so(graph, tmp_path, capsys):
+def test_with_no_time_the_policy_is_stock_and_no_message_claims_a_result(graph, tmp_path, capsys, solves_per_minute):
+    solves_per_minute(1)
     assert hemjax.train(graph.parent, tmp_path, minutes=0.001).is_stock
-    assert "the policy is stock SCIP" in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert "the policy is stock SCIP. Give it more --minutes" in out
+    assert not any(claim in err for claim in ("leads", "won", "looks"))
 
 
-def test_hems_options_are_refused_for_auto(graphs, tmp_path):
-    with pytest.raises(hemjax.InputError, match="option of method hem"):
-        hemjax.train(graphs, tmp_path, reward="bound")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"reward": "bound"}, "option of method hem"),
+        ({"parts": ["luck"]}, "no part luck; there are .*memory"),
+        ({"parts": ["cuts"], "solver": "highs"}, "cuts is for SCIP, not for highs"),
+        ({"method": "hem", "reward": "fame"}, "reward must be one of"),
+        ({"method": "reorder", "solver": "highs", "reward": "integral"}, "HiGHS does not report"),
+        ({"colour": 1}, "colour is not an option"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused_and_leave_no_run(graphs, tmp_path, options, cause):
+    with pytest.raises(hemjax.InputError, match=cause):
+        hemjax.train(graphs, tmp_path, **options)
+    assert not (tmp_path / "config.json").exists()
+
+
+def test_a_part_of_your_own_works_on_the_command_line_and_in_a_sweep(graphs, tmp_path, capsys):
+    example, out = Path(__file__).parents[2] / "examples" / "own_decision.py", str(tmp_path / "run")
+    code, file = ["--code", str(example)], str(min(graphs.iterdir()))
+    assert run_command(["train", str(graphs), "--out", out, "--method", "priorities", "--solves", "16", *code]) == 0
+    assert run_command(["solve", file, "--policy", out]) == 2
+    assert "--code" in capsys.readouterr().err
+    assert run_command(["solve", file, "--policy", out, *code]) == 0
+    assert run_command(["evaluate", str(graphs), "--policy", out, "--no-controls", *code]) == 0
+    fixed = f'code = ["{example}"]\nmethod = "priorities"\nsolves = 8\nbatch_instances = 1'
+    (tmp_path / "sweep.toml").write_text(f'instances = "{graphs}"\n[fixed]\n{fixed}\n[space]\nlower_rate = [0.1]\n')
+    [trial] = hemjax.sweep(tmp_path / "sweep.toml", tmp_path / "sweep")
+    assert (trial.state, len(trial.scores)) == ("done", 1)
+    assert (tmp_path / "sweep" / "trial-000" / "seed-0" / "report.html").exists()

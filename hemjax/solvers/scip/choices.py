@@ -31,8 +31,13 @@ class UserChoices:
     counts_solutions: bool = False
     allows_restart: bool = True
 
+    @property
+    def is_delicate(self) -> bool:
+        """Whether the answer itself may hang on some of SCIP's features being off."""
+        return self.has_plugins or self.counts_solutions
+
     def forbids(self, name: str) -> bool:
-        if name in self.changed or (name in _SURPRISING and (self.has_plugins or "separating" in self.areas)):
+        if name in self.changed or (name in _SURPRISING and (self.is_delicate or "separating" in self.areas)):
             return True
         return any(_area(name) == area for area in self.areas)
 
@@ -55,7 +60,8 @@ def read_choices(model: Model, ours: Parameters) -> UserChoices:
     plugins = {name.partition("/")[0] for name in changed - stock.keys()}
     counts = bool(current["constraints/countsols/active"])
     no_restart = counts or current["reoptimization/enable"] or plugins & {"pricers", "benders"}
-    declined = "presolving" in areas or any(name.endswith("restarts") and current[name] == 0 for name in changed)
+    limits = [name for name in ("presolving/maxrestarts", "limits/restarts") if name in changed or plugins]
+    declined = "presolving" in areas or any(current[name] == 0 for name in limits)
     return UserChoices(frozenset(changed), frozenset(areas), bool(plugins), counts, not (no_restart or declined))
 
 

@@ -17,7 +17,7 @@ class Overrides:
     def __init__(self, model: Model, note: Callable[[str], None]) -> None:
         self.user = UserChoices()
         self.values: dict[str, Value] = {}  # those that are in force, with the ones that only parts read
-        self._model, self._note = model, note
+        self._model, self._note, self._is_closed = model, note, False
         self._flagged: dict[str, set[str]] = {}  # by parameter, the names of the rows that it has changed
 
     def yield_to_user(self) -> None:
@@ -28,10 +28,15 @@ class Overrides:
             if name in self.user.changed or self.user.has_switched_off(name):
                 del self.values[name]
         self.undo(forbidden)
+        if self.user.is_delicate:  # The user may have turned off what was off already, so it is never turned on again.
+            spared = () if self.user.counts_solutions else ("heuristics/",)
+            self.values = {
+                name: one for name, one in self.values.items() if one not in (-1, 0) or name.startswith(spared)
+            }
 
     def apply(self, parameters: Parameters) -> None:
         for name, value in parameters.items():
-            if self.user.forbids(name):
+            if self._is_closed or self.user.forbids(name):
                 continue
             try:
                 if not name.startswith(OWN_PREFIX):
@@ -45,10 +50,15 @@ class Overrides:
             if name in (REMOVABLE_ROWS, INITIAL_ROWS):
                 self._flagged[name] = self._flag_rows(name, self._model.getConss(), bool(value))
 
-    def undo(self, names: Iterable[str] | None = None) -> None:
-        """Put these parameters, or all, back to their defaults. One that the user has set since stays theirs."""
+    def close(self) -> None:
+        """Undo all, and apply nothing from now on."""
+        self.undo(self.values)
+        self._is_closed = True
+
+    def undo(self, names: Iterable[str]) -> None:
+        """Put these parameters back to their defaults. One that the user has set since stays theirs."""
         model, solving = self._model, self._model.getStage() > SCIP_STAGE.TRANSFORMED
-        for name in sorted(self.values if names is None else names):
+        for name in sorted(names):
             if name == _FIXED_WHILE_SOLVING and solving:
                 continue
             value = self.values.pop(name, None)

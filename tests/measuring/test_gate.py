@@ -1,0 +1,89 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+import hemjax
+from hemjax import Policy, Result
+from hemjax.data.storage import append_line, read_lines
+from hemjax.execution.budget import UNLIMITED
+from hemjax.execution.instances import Instance, scan
+from hemjax.execution.runner import Runner
+from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.gate import Gate
+
+
+@pytest.fixture
+def gate(pool, graphs, tmp_path):
+    return Gate(Runner(pool), scan(graphs, pool)[:8], 60, tmp_path / "validation.jsonl", "now")
+
+
+def kept(verdict):
+    return {row["name"]: row["kept"] for row in verdict.parts}
+
+
+def test_a_part_that_does_nothing_gets_no_credit_for_the_settings_gain(gate, styles):
+    verdict = gate.judge(Policy.of(styles["no cuts"], rule=lambda cuts, rng: sum(range(10**5)) and None), UNLIMITED)
+    assert kept(verdict) == {"stock": True, "settings": True, "cuts": False}
+    assert list(verdict.policy.parts) == ["settings"]
+
+
+def test_however_fast_it_is_a_policy_loses_if_stocks_optimum_is_another(gate, styles):
+    assert not gate.judge(Policy.of(styles["no cuts"]), UNLIMITED).policy.is_stock
+    line = next(line for line in read_lines(gate.store) if line["arm"] == "stock")
+    line["result"]["objective"] = line["result"]["bound"] = line["result"]["objective"] + 1
+    append_line(gate.store, line)
+    verdict = gate.judge(Policy.of(styles["no cuts"]), UNLIMITED)
+    assert (verdict.policy.is_stock, verdict.notes) == (
+        True,
+        ["With the part settings, the policy crashed or gave a wrong answer."],
+    )
+
+
+@dataclass(frozen=True)
+class Idle(hemjax.ScipPart):
+    name = "idle"
+
+
+@dataclass(frozen=True)
+class SimulatedGate(Gate):
+    """The real rules on made-up solves, which `outcome(policy, instance's number)` gives."""
+
+    outcome: object = None
+
+    def compare(self, arms, budget):
+        arms = [hemjax.Arm("stock"), *arms]
+        results = {arm.name: [[self.outcome(arm.policy, int(one.name))] for one in self.instances] for arm in arms}
+        return Comparison(self.instances, results, self.time_limit)
+
+
+def simulated(count, outcome):
+    return SimulatedGate(
+        None, [Instance(str(number), "", "", []) for number in range(count)], 600, None, "", outcome=outcome
+    )
+
+
+@pytest.mark.parametrize("count", [3, 6, 12, 30])
+def test_with_no_true_gain_a_part_is_kept_at_most_one_time_in_twenty(count, monkeypatch):
+    monkeypatch.setattr("hemjax.measuring.statistics.RESAMPLES", 200)
+    rng, draws, keeps = np.random.default_rng(count), 200, 0
+    for _ in range(draws):
+        logs = rng.normal(2, 1, count) + rng.normal(0, 0.25, (2, 2, count))
+
+        def outcome(policy, number, logs=logs):
+            tuned, idle = (int(name in policy.parts) for name in ("settings", "idle"))
+            return Result("", "optimal", 1, float(np.exp(logs[tuned, idle, number] - 3 * tuned)))
+
+        keeps += (
+            "idle" in simulated(count, outcome).judge(Policy.of({"lp/pricing": "s"}, Idle()), UNLIMITED).policy.parts
+        )
+    assert keeps <= 0.05 * draws
+
+
+@pytest.mark.parametrize(("objective", "passes"), [(99, True), (50, False), (None, False)])
+def test_a_smaller_integral_does_not_make_up_for_a_poor_solution_at_the_limit(objective, passes):
+    def outcome(policy, number):
+        result = Result("", "time_limit", 100, 600, bound=120, maximize=True, integral=9000 + number)
+        return result if policy.is_stock else replace(result, objective=objective, integral=1000 + number)
+
+    assert simulated(8, outcome).judge(Policy([Idle()]), UNLIMITED).policy.is_stock != passes

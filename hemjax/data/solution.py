@@ -1,7 +1,7 @@
 """What a solver returns for a problem given as arrays, and the proof that it is right."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -41,12 +41,7 @@ def find_fault(problem: "Problem", solution: Solution) -> str | None:
     if values is None:
         return None
     activities, weights = problem.matrix @ values, abs(problem.matrix)
-    whole = values[problem.is_integer]
-    if not (
-        _within(values, problem.lower, problem.upper, np.abs(values))
-        and _within(activities, problem.row_lower, problem.row_upper, weights @ np.abs(values))
-        and np.all(np.abs(whole - whole.round()) <= TOLERANCE)
-    ):
+    if not is_feasible(problem, values, activities, weights @ np.abs(values)):
         return VIOLATED
     if solution.duals is None:
         return None
@@ -57,8 +52,20 @@ def find_fault(problem: "Problem", solution: Solution) -> str | None:
     return None if gap <= TOLERANCE * max(1, np.abs(cost) @ np.abs(values)) else "its duals do not prove it optimal"
 
 
-def _within(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, sizes: np.ndarray) -> bool:
-    return bool(np.all(np.maximum(lower - values, values - upper) <= TOLERANCE * np.maximum(sizes, 1)))
+def is_feasible(
+    limits: Any, values: np.ndarray, activities: np.ndarray, sizes: np.ndarray, tolerance: float = TOLERANCE
+) -> bool:
+    """`limits` has a `Problem`'s bounds, sides and `is_integer`. `sizes` sums the absolute terms of each row."""
+
+    def within(at: np.ndarray, lower: np.ndarray, upper: np.ndarray, scale: np.ndarray) -> bool:
+        return bool(np.all(np.maximum(lower - at, at - upper) <= tolerance * np.maximum(scale, 1)))
+
+    whole = values[limits.is_integer]
+    return (
+        within(values, limits.lower, limits.upper, np.abs(values))
+        and within(activities, limits.row_lower, limits.row_upper, sizes)
+        and bool(np.all(np.abs(whole - whole.round()) <= tolerance))
+    )
 
 
 def _slack_value(prices: np.ndarray, at: np.ndarray, lower: np.ndarray, upper: np.ndarray, sizes: np.ndarray) -> float:

@@ -11,14 +11,31 @@ from hemjax.solvers.files import model_text
 
 with (Path(__file__).parents[1] / "cases" / "expected.csv").open() as table:
     EXPECTED = list(csv.DictReader(table))
+CAUSES = {
+    "19": "column y has a negative upper bound",
+    "21": "column x has the coefficient 1e-10",
+    "23": "line 14 .* nan",
+    "24": "line 2 .* nan",
+    "25": "line 14 .* None",
+    "26": "line 9 .* 5,5",
+    "28": "line 11 is not UTF-8",
+    "34": "general constraints",
+}
+
+
+def is_refused(case, solver):
+    if case["file"][:2] in CAUSES:
+        assert case["status"] == "error" or case["refusal_allowed"] == "yes"
+        return True
+    return case["status"] == "error" or (solver == "highs" and "sos" in case["file"])
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs"])
 @pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["file"])
 def test_each_case_gives_its_answer_or_is_refused_by_name(cases, case, solver, capfd):
     path = cases / case["file"]
-    if case["status"] == "error" or (solver == "highs" and "sos" in case["file"]):
-        with pytest.raises(hemjax.InputError, match=case["file"]):
+    if is_refused(case, solver):
+        with pytest.raises(hemjax.InputError, match=f"{case['file']}: .*{CAUSES.get(case['file'][:2], '')}"):
             hemjax.solve(path, solver=solver)
     else:
         result = hemjax.solve(path, solver=solver)
@@ -50,7 +67,11 @@ def test_how_a_file_was_saved_changes_nothing(cases, name, habit, tmp_path):
         ("cut.lp.gz", gzip.compress(b"min\n x\nst\n x >= 1\n")[:-9], "cannot read"),
         ("wide.lp", "min\n x\nst\n x >= 1\n".encode("utf-16"), "not ASCII or UTF-8"),
         ("syntax.lp", b"min\n x\nst\n c: x + >= \nEnd\n", "not a valid LP file"),
-        ("typo.mps", b"* note\nNAME\nROWS\n N c\n L cap\nCOLUMNS\n x c 1 cop 1\nRHS\nENDATA\n", "line 7 .* row cop"),
+        (
+            "typo.mps",
+            b"* note\nNAME\nROWS\n N c\n L cap\nCOLUMNS\n x c 1 cop 1\nRHS\nENDATA\n",
+            "line 7 .* does not declare: x c 1 cop 1",
+        ),
         ("model.mps.bz2", b"BZh", "expected .mps or .lp"),
     ],
 )
@@ -104,7 +125,7 @@ def test_evaluation_gives_each_cases_answer(cases, solver, caplog):
     evaluation = hemjax.evaluate(cases, None, solver=solver, controls=False)
     found = {Path(one.file).name: (one.status, one.objective) for one in evaluation.comparison.flat("policy")}
     for case in EXPECTED:
-        if case["status"] == "error" or (solver == "highs" and "sos" in case["file"]):
+        if is_refused(case, solver):
             assert case["file"] in caplog.text
         elif case["file"] in found:  # The others are copies of one that is.
             assert found[case["file"]] == (

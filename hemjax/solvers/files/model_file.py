@@ -1,98 +1,105 @@
-"""Model files as arrays. Reading an LP can take longer than solving it, so a worker keeps the last ones."""
+"""A model file, checked once and then opened in SCIP or given as arrays. Every solver gets its model this way."""
 
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 from cachetools import LRUCache
 from pyscipopt import Model
 
-from hemjax.data.errors import naming
-from hemjax.data.problem import Problem
+from hemjax.data.errors import naming, require
 from hemjax.data.signature import signature
 from hemjax.data.solution import VIOLATED
-from hemjax.solvers.files.arrays import as_problem
+from hemjax.solvers.files.linear_part import LinearPart, columns_of, linear_part
 from hemjax.solvers.files.model_text import digest, model_text
-from hemjax.solvers.files.reading import open_model
-from hemjax.solvers.scip.traits import is_lp, special_constructs
+from hemjax.solvers.files.reading import first_reading, freeing, load
+from hemjax.solvers.files.wrappers import collector_paused
+from hemjax.solvers.scip.traits import special_constructs
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 CACHE_BYTES = 2**30
-_CACHE: LRUCache = LRUCache(CACHE_BYTES, lambda problem: 12 * problem.matrix.nnz + 120 * sum(problem.matrix.shape))
-
-
-def read_problem(path: Path | str, *, relax: bool = False) -> Problem:
-    """A linear model file as arrays."""
-    with open_model(Path(path), relax=relax) as model:
-        return problem_of(model, Path(path), "a problem in arrays")
-
-
-def problem_of(model: Model, path: Path, user: str) -> Problem:
-    with naming(path):
-        return as_problem(model, user)
-
-
-def cached_problem(path: Path, relax: bool) -> Problem:
-    problem = find_cached(path, relax)
-    return cache_problem(path, relax, read_problem(path, relax=relax)) if problem is None else problem
-
-
-def find_cached(path: Path, relax: bool) -> Problem | None:
-    return _CACHE.get(_key(path, relax))
-
-
-def cache_problem(path: Path, relax: bool, problem: Problem) -> Problem:
-    if _CACHE.getsizeof(problem) <= CACHE_BYTES:
-        _CACHE[_key(path, relax)] = problem
-    return problem
-
-
-def _key(path: Path, relax: bool) -> tuple:
-    status = path.stat() if path.exists() else None
-    return path, relax, status and (status.st_mtime_ns, status.st_size)
+_KEPT: LRUCache = LRUCache(CACHE_BYTES, lambda file: file.weight)
 
 
 class ModelFile:
     """A model file that has been read and found to mean one model."""
 
     def __init__(self, path: Path, relax: bool) -> None:
-        self.path, self._relax, self._text = path, relax, model_text(path)
-        self.digest = digest(self._text)
-        with self.open_in_scip() as model:
-            self.constructs = special_constructs(model)  # those that only SCIP itself takes, as a phrase
-            self.is_lp = is_lp(model)
-        self._problem: Problem | None = None
+        self.path, self._relax = path, relax
+        self._text = model_text(path)
+        self._plain, model = first_reading(path, self._text, relax)
+        self.constructs = "" if self._plain.is_linear else special_constructs(model)  # those that only SCIP takes
+        self.is_lp = not self.constructs and model.getNContVars() == model.getNVars()
+        self._unused: Model | None = model  # for the first to need one, so that a solve reads its file once
 
-    @property
+    @cached_property
+    def digest(self) -> str:
+        return digest(self._text)
+
+    @cached_property
     def signature(self) -> str:
-        """The same for copies of a model, whatever their format, comments and order."""
-        return self.digest if self.constructs else signature(self.problem(""))
+        """The same for copies, whatever their comments and spacing. If linear, their format and order too."""
+        if not self.constructs:
+            return signature(self.problem(""))
+        return digest((b" " if self._plain.format == "mps" else b"").join(self._plain.text.lstrip(b"*\n").split()))
+
+    @cached_property
+    def weight(self) -> int:
+        """About the bytes that it takes, with its arrays in both forms."""
+        part = self._linear_part
+        return 2 * len(self._plain.text) + 24 * len(part.matrix[0]) + 120 * (len(part.cost) + len(part.row_lower))
 
     def open_in_scip(self) -> AbstractContextManager[Model]:
         """A fresh, quiet SCIP model with the file's own names, freed on exit."""
-        return open_model(self.path, relax=self._relax, text=self._text)
+        model, self._unused = self._unused, None
+        return freeing(model or load(self._plain, self._relax))
 
-    def problem(self, user: str) -> Problem:
+    def problem(self, user: str) -> "Problem":
         """The model as arrays. `user` names who needs them, should the model not fit them."""
-        if self._problem is None:
-            with self.open_in_scip() as model:
-                self._problem = problem_of(model, self.path, user)
+        with naming(self.path):
+            require(not self.constructs, f"{user} cannot take its {self.constructs} constraints; only SCIP itself can")
         return self._problem
 
+    @collector_paused()
     def find_fault(self, model: Model) -> str | None:
         """Why the best solution of a solved `open_in_scip` model is wrong, or None."""
-        return None if model.checkSol(model.getBestSol(), printreason=False, original=True) else VIOLATED
+        best, part = model.getBestSol(), self._linear_part
+        if self.constructs and not model.checkSol(best, printreason=False, original=True):
+            return VIOLATED
+        values = np.array([model.getSolVal(best, column) for column in columns_of(model)[: len(part.cost)]])
+        # SCIP scales and sums a row in its own way, so what it just accepts can be just outside its tolerance here.
+        return part.find_fault(values, model.getSolObjVal(best), 1.01 * model.feastol())
+
+    @cached_property
+    def _linear_part(self) -> LinearPart:
+        with self.open_in_scip() as model:
+            return linear_part(model)
+
+    @cached_property
+    def _problem(self) -> "Problem":
+        return self._linear_part.as_problem()
 
 
 def read_file(path: Path, *, relax: bool = False, keep: bool = False) -> ModelFile:
     """`keep` holds on to the result for the next call, as a worker does that solves a file many times."""
-    return _kept(_key(path, relax)) if keep else ModelFile(path, relax)
+    if not (keep and path.is_file()):
+        return ModelFile(path, relax)
+    key = path, relax, path.stat().st_mtime_ns, path.stat().st_size
+    file = _KEPT.get(key) or ModelFile(path, relax)
+    if file.weight <= CACHE_BYTES:
+        _KEPT[key] = file
+    return file
+
+
+def read_problem(path: Path | str, *, relax: bool = False) -> "Problem":
+    """A linear model file as arrays."""
+    return read_file(Path(path), relax=relax).problem("a problem in arrays")
 
 
 def file_digest(path: Path) -> str:
     """`ModelFile.digest`, without reading the model."""
     return digest(model_text(path))
-
-
-@lru_cache(200)
-def _kept(key: tuple) -> ModelFile:
-    return ModelFile(key[0], key[1])

@@ -177,8 +177,9 @@ def _is_a_term(text: bytes, keyword: re.Match[bytes]) -> bool:
 def _check_bounds(text: bytes, lines: slice) -> None:
     bound = rb"(?=%s *[<>=]|%s *(?:[<>=]| free))%s" % (_LIMIT, _NAME, _BOUND)
     require_form(text, lines, rb"(?: *+%s)+ *" % bound, "a bound, such as 0 <= x <= 4")
-    names = re.findall(rb"\n *+(?:%s *+[<>=]++ *+)?+(%s)" % (_LIMIT, _NAME), text[lines])
-    if len(names) == len(set(names)) > 0:
+    words = text[lines].translate(_WORDS).split()
+    names = [word for word in words if word[0] not in b".0123456789" and word not in (b"free", b"inf", b"infinity")]
+    if len(names) == len(set(names)):
         return
     given: dict[tuple[bytes, bytes], float] = {}
     for left, before, column, after, right, free in re.findall(_BOUND, text[lines], re.IGNORECASE):

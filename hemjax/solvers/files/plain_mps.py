@@ -87,7 +87,7 @@ def plain_mps(text: bytes) -> Plain:
         _plain_bounds(text[bounds]),
         text[bounds.stop :],
     )
-    is_linear = sections.keys().isdisjoint(_SPECIAL) and b" SC " not in parts[4] and b" SI " not in parts[4]
+    is_linear = sections.keys().isdisjoint(_SPECIAL) and not re.search(rb"S[CI] (?<= ...)", parts[4])
     text = b"".join(parts)
     if b"$" in text:  # SCIP would take a name that starts with one for a comment.
         text = text.replace(b"$", hidden(b"$"))
@@ -145,16 +145,15 @@ def _require_distinct_entries(lines: bytes) -> None:
 
 
 def _require_one_value(lines: bytes, what: str) -> None:
-    values: dict[bytes, bytes] = {}
-    sets = set()
-    for fields in map(bytes.split, lines.split(b"\n")):
-        if len(fields) % 2:
-            sets.add(fields.pop(0))
-        while fields:
-            value, row = fields.pop(), fields.pop()
-            if values.setdefault(row, value) != value and float(values[row]) != float(value):
-                raise two_values(what, row)
-    _require_one_set(sets)
+    entries = list(map(bytes.split, lines.split(b"\n")))
+    _require_one_set({fields[0] for fields in entries if len(fields) % 2})
+    rows = [fields[-2] for fields in entries if fields] + [fields[-4] for fields in entries if len(fields) > 3]
+    if len(set(rows)) < len(rows):
+        values: dict[bytes, float] = {}
+        for fields in entries:
+            for row, value in zip(fields[-2::-2], map(float, fields[::-2]), strict=False):
+                if values.setdefault(row, value) != value:
+                    raise two_values(what, row)
 
 
 def _require_one_set(sets: set[bytes]) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import tyro
-from study import PAPER_PROTOCOL, Study, ends
+from study import Study, ends, steps_of, with_rule
 
 from hemjax import Arm
 from hemjax.interface import plots
@@ -29,7 +29,7 @@ def main(
     rows: list[list[Cell]] = []
     panels = {}
     for family in families:
-        policies = {name: PAPER_PROTOCOL.with_cuts(rule=rule) for name, rule in RULES.items()}
+        policies = {name: with_rule(rule) for name, rule in RULES.items()}
         for method, seed in ((method, seed) for method in methods for seed in seeds):
             policies[f"{method}, seed {seed}"] = study.train(
                 family, SIZES[family], method=method, reward="bound", ratio=0.2, seed=seed
@@ -40,8 +40,11 @@ def main(
         gains = {name: ratio_of_means(comparison.gains(name), comparison.gains("Eff")) for name in policies}
         panels[family] = {name: ends(gain) for name, gain in gains.items()}
         shares = {name: float(comparison.gains(name).mean() / comparison.gains("All cuts").mean()) for name in policies}
-        rows += [[family, name, shares[name], str(gain), f"{gain.p_value:.2g}"] for name, gain in gains.items()]
-    sheet = Sheet(["Family", "Method", "Share of all cuts' gain", "Over Eff", "p"], rows)
+        rows += [
+            [family, name, steps_of(policies[name]), shares[name], str(gain), f"{gain.p_value:.2g}"]
+            for name, gain in gains.items()
+        ]
+    sheet = Sheet(["Family", "Method", "Steps", "Share of all cuts' gain", "Over Eff", "p"], rows)
     study.publish("cuts_bound", sheet, plots.intervals(panels, "gain in the bound over Eff's, with 95% interval"))
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import tyro
 from cuts_main import NAMES
-from study import PAPER_PROTOCOL, Study
+from study import PAPER_PROTOCOL, Study, steps_of
 
-from hemjax import CutRound, Policy
+from hemjax import CutRound, Policy, SolveContext
 from hemjax.interface import plots
 from hemjax.interface.sheets import Sheet
-from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.observation import CutObserver
+from hemjax.policy.clock import Clock
 from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
 
@@ -20,12 +21,13 @@ def selections(path: Path, policies: dict[str, Policy]) -> list[tuple[np.ndarray
     """The round's standardised features, and each policy's choice."""
 
     def look(cuts: CutRound) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        solve = SolveContext(Clock(), print)
         chosen = {
-            name: np.array(NetworkSelector(one.network)(cuts).order) for name, one in policies.items() if one.network
+            name: np.array(one.parts["cuts"].select_function(solve)(cuts).order) for name, one in policies.items()
         }
         return (cuts.features - cuts.features.mean(axis=0)) / (cuts.features.std(axis=0) + 1e-4), chosen
 
-    return run_job(Job(path, PAPER_PROTOCOL, root_only=True, observe=look)).observed
+    return run_job(Job(path, PAPER_PROTOCOL, root_only=True, probes=(CutObserver(look),))).reports[CutObserver.name]
 
 
 def main(study: tyro.conf.OmitArgPrefixes[Study], family: str = "indset") -> None:
@@ -44,8 +46,10 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], family: str = "indset") -> Non
             axes.scatter(*points[order].T, s=8, label="selected")
             axes.set(title=f"{name}: {len(order)} of {len(points)}", xlabel="component 1", ylabel="component 2")
         panes[0].legend()
-    rows = [[name, *np.mean(values, axis=0).tolist()] for name, values in figures.items()]
-    study.publish("cuts_diversity", Sheet(["Method", "Share taken", "Spread over the candidates'"], rows), figure)
+    rows = [[name, steps_of(policies[name]), *np.mean(values, axis=0).tolist()] for name, values in figures.items()]
+    study.publish(
+        "cuts_diversity", Sheet(["Method", "Steps", "Share taken", "Spread over the candidates'"], rows), figure
+    )
 
 
 if __name__ == "__main__":

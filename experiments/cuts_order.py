@@ -4,12 +4,13 @@ from functools import partial
 
 import numpy as np
 import tyro
-from study import PAPER_PROTOCOL, Study
+from study import PAPER_PROTOCOL, Study, with_rule
 
 from hemjax import Arm
+from hemjax.data.layout import with_own_seed
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.parts.cuts.rules import Rule, random_cuts, shuffled_best_cuts, with_own_seed
+from hemjax.parts.cuts.rules import Rule, random_cuts, shuffled_best_cuts
 
 RULES: dict[str, Rule] = {"RandomAll": partial(random_cuts, ratio=1.0), "RandomNV": shuffled_best_cuts}
 
@@ -18,11 +19,7 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("
     draws, panels = range(study.pick(4, 10)), {}
     rows: list[list[Cell]] = []
     for family in families:
-        policies = {
-            (name, n): PAPER_PROTOCOL.with_cuts(rule=partial(with_own_seed, RULES[name], n))
-            for name in RULES
-            for n in draws
-        }
+        policies = {(name, n): with_rule(partial(with_own_seed, RULES[name], n)) for name in RULES for n in draws}
         orders = study.compare(family, [Arm(str(key), policy) for key, policy in policies.items()])
         times = {name: np.hstack([orders.values(str((name, draw))) for draw in draws]) for name in RULES}
         times["Default, seeds alone"] = study.compare(family, [Arm("", PAPER_PROTOCOL)], seeds=len(draws)).values("")

@@ -3,7 +3,7 @@
 from functools import partial
 
 import tyro
-from study import PAPER_PROTOCOL, Study
+from study import PAPER_PROTOCOL, Study, with_rule
 from tables import publish_comparisons
 
 from hemjax import Arm
@@ -13,7 +13,7 @@ from hemjax.parts.cuts.rules import best_cuts
 def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset", "knapsack")) -> None:
     ratios = study.pick((0.1, 0.2, 0.4, 0.8), (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8))
     rules = {f"NV at {ratio}": partial(best_cuts, by="normalised_violation", ratio=ratio) for ratio in ratios}
-    arms = [Arm("Default", PAPER_PROTOCOL), *(Arm(name, PAPER_PROTOCOL.with_cuts(rule=rules[name])) for name in rules)]
+    arms = [Arm("Default", PAPER_PROTOCOL), *(Arm(name, with_rule(rules[name])) for name in rules)]
     comparisons = {family: study.compare(family, arms) for family in families}
     publish_comparisons(study, "cuts_ratio", comparisons, "Default", ("time", "integral"))
 

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,8 +14,7 @@ from hemjax import Arm, Policy
 from hemjax.data.errors import require
 from hemjax.data.generators import GENERATORS
 from hemjax.execution.instances import model_files, scan
-from hemjax.execution.runner import open_workers
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.interface.plots import save_figure
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
@@ -119,6 +118,19 @@ class Study:
         (self.folder / f"{name}.md").write_text(sheet.as_markdown())
         save_figure(figure, self.folder / f"{name}.png")
         show(sheet, f"Wrote {self.folder / name}.csv, .tex, .md and .png.")
+
+
+def with_rule(rule: Callable) -> Policy:
+    return Policy.of(PROTOCOLS["single-round"], rule=rule)
+
+
+def steps_of(policy: Policy) -> str:
+    """How far a network was trained: the step whose weights it has, of all the steps taken."""
+    if "steps" not in policy.training:
+        return "unknown" if policy.training else ""
+    return (
+        f"{policy.training['chosen_step']} of {policy.training['steps']}" if policy.training["steps"] else "UNTRAINED"
+    )
 
 
 def ends(speedup: Speedup) -> tuple[float, float, float]:

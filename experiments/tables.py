@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from study import Study, ends
+from study import Study, ends, steps_of
 
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.learning.rewards import Measure
 from hemjax.measuring.comparison import Comparison
+from hemjax.solvers.solver import Measure
 
 _HEADERS: dict[Measure, str] = {"time": "Seconds", "integral": "Integral", "iterations": "Iterations"}
 
@@ -19,7 +19,15 @@ def publish_comparisons(
     rows: list[list[Cell]] = []
     for family, comparison in comparisons.items():
         for arm in comparison.results:
-            rows.append([family, arm, f"{comparison.solved(arm)}/{len(comparison.flat(arm))}", comparison.wrong(arm)])
+            rows.append(
+                [
+                    family,
+                    arm,
+                    steps_of(comparison.policies[arm]),
+                    f"{comparison.solved(arm)}/{len(comparison.flat(arm))}",
+                    comparison.wrong(arm),
+                ]
+            )
             for measure in measures:
                 gain = comparison.speedup(baseline, arm, measure)
                 rows[-1] += [comparison.shown_mean(arm, measure), str(gain), f"{gain.p_value:.2g}"]
@@ -29,4 +37,6 @@ def publish_comparisons(
         for family, comparison in comparisons.items()
     }
     label = f"{measures[0]}: {baseline} over it, with 95% interval"
-    study.publish(name, Sheet(["Family", "Method", "Solved", "Wrong", *headers], rows), plots.intervals(panels, label))
+    study.publish(
+        name, Sheet(["Family", "Method", "Steps", "Solved", "Wrong", *headers], rows), plots.intervals(panels, label)
+    )

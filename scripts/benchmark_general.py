@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -93,9 +92,7 @@ def main(
         rows = [[name, *("{:.3f} ± {:.3f}".format(*side[name]) for side in (quick, slow))] for name in quick]
         show(f"Effects on log time in {len(lines)} runs", Sheet(["Economy", "Quick instances", "Slow ones"], rows))  # type: ignore[arg-type]
         runs = Counter(line["instance"] for line in lines)
-        hemjax.save(
-            replace(fit(lines), training={"seen": sorted(runs), "solves": len(lines)}), out / "policy.safetensors"
-        )
+        hemjax.save(fit(lines).but(training={"seen": sorted(runs), "solves": len(lines)}), out / "policy.safetensors")
 
         groups = dict(zip((one.digest for one in instances), groups_of(instances).tolist(), strict=True))
         folds = {

@@ -10,13 +10,14 @@ from tempfile import TemporaryDirectory
 # A child's peak memory starts at its parent's, so nothing heavy is imported here.
 DECIDE = """
 import sys, numpy as np, hemjax
-from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.part import Cuts
+from hemjax.policy.clock import Clock
 from hemjax.learning.optimizer import initialise
-from hemjax.policy.policy import Network
 count = int(sys.argv[1])
 cuts = hemjax.CutRound(np.random.default_rng(0).normal(size=(count, 13)).astype("f"), np.zeros(4), 200)
 paper = hemjax.models.Architecture(ratio=0.2)
-select = NetworkSelector(Network(paper, initialise(hemjax.models.init_params, cuts.features[:99], paper, 0)))
+params = initialise(hemjax.models.init_params, cuts.features[:99], paper, 0)
+select = Cuts(paper, params).select_function(hemjax.SolveContext(Clock(), print))
 for _ in range(21):
     select(cuts)
 """

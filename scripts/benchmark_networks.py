@@ -19,16 +19,16 @@ import jax
 import numpy as np
 
 import hemjax
-from hemjax.learning.devices import gradient_of
+from hemjax.learning.gradient import Example, policy_gradient
 from hemjax.models import Architecture, init_params
-from hemjax.parts.cuts.gradient import decision_loss, example_of
-from hemjax.parts.cuts.inference import NetworkSelector
+from hemjax.parts.cuts.inference import NetworkSelector, level_log_probs
+from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rounds import CutRound
 from hemjax.parts.cuts.selector import CutSelector
-from hemjax.policy.policy import Network
+from hemjax.policy.clock import Clock
 from hemjax.solvers.files.reading import open_model
 from hemjax.solvers.scip.events import RootStop
-from hemjax.solvers.scip.parameters import PROTOCOLS, Overrides
+from hemjax.solvers.scip.parameters import PROTOCOLS
 
 RNG = np.random.default_rng(0)
 
@@ -43,12 +43,19 @@ def milliseconds(work: Callable[[], object], repeats: int) -> float:
     return 1000 * float(np.median(times[1:]))
 
 
-def network(**options: Any) -> Network:
+def network(**options: Any) -> Cuts:
     """Both levels, with a ratio head that asks for more cuts than the limits here allow."""
     architecture = Architecture(**options)
     params = jax.jit(partial(init_params, architecture=architecture))(jax.random.key(0), RNG.normal(size=(99, 13)))
     params["upper"]["output"]["bias"] = np.array([9, 0, 0], np.float32)
-    return Network(architecture, jax.device_get(params))
+    return Cuts(architecture, jax.device_get(params))
+
+
+def selector_of(net: Cuts, noise: tuple[int, int] | None = None) -> NetworkSelector:
+    assert net.architecture is not None
+    return NetworkSelector(
+        net.architecture, jax.device_put(net.params), hemjax.SolveContext(Clock(), print, noise=noise)
+    )
 
 
 def random_round(cuts: int, chosen: int) -> CutRound:
@@ -65,32 +72,33 @@ class RepeatedSelector(CutSelector):
         return call()
 
 
-def time_callback(paper: Network) -> tuple[str, float]:
+def time_callback(paper: Cuts) -> tuple[str, float]:
     with TemporaryDirectory() as folder:
         [path] = hemjax.generate("setcover", Path(folder), count=1, rows=500, columns=1000)
         with open_model(path) as model:
             model.setParams(PROTOCOLS["single-round"])
-            selector = RepeatedSelector(NetworkSelector(paper), Overrides(model))
+            selector = RepeatedSelector(selector_of(paper), hemjax.SolveContext(Clock(), print))
             selector.include(model)
             RootStop().include(model)
             model.optimize()
             return selector.label, selector.milliseconds
 
 
-def time_gradient(net: Network, cuts: int, chosen: int, repeats: int) -> float:
+def time_gradient(net: Cuts, cuts: int, chosen: int, repeats: int) -> float:
     """Per sample, over a batch of 16 different states, for both levels."""
-    selector = NetworkSelector(net, noise=(0, 0))
+    selector = selector_of(net, noise=(0, 0))
     for _ in range(16):
         selector(random_round(cuts, chosen))
-    examples = [example_of(decision, np.ones(2)) for decision in selector.decisions]
-    return milliseconds(partial(gradient_of, decision_loss, net.architecture, net.params, examples), repeats) / 16
+    examples = [Example(choice.padded(), np.ones(2), 1) for choice in selector.choices]
+    objective = level_log_probs, net.architecture, None
+    return milliseconds(partial(policy_gradient, objective, net.params, examples, net.params), repeats) / 16
 
 
 def main() -> None:
     paper, dot = network(), network(attention="dot")
     label, callback = time_callback(paper)
     print(f"Features and decision, {label}: {callback:.1f} ms")
-    print(f"Decision, 20 of 100: {milliseconds(partial(NetworkSelector(paper), random_round(100, 20)), 300):.2f} ms")
+    print(f"Decision, 20 of 100: {milliseconds(partial(selector_of(paper), random_round(100, 20)), 300):.2f} ms")
     print(f"Gradient per sample, 200 of 1,000, additive: {time_gradient(paper, 1000, 200, 3):.1f} ms")
     print(f"Gradient per sample, 200 of 1,000, dot product: {time_gradient(dot, 1000, 200, 5):.1f} ms")
     print(f"Gradient per sample, 1,000 of 2,000, additive: {time_gradient(paper, 2000, 1000, 1):.1f} ms")

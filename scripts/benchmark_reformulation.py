@@ -2,7 +2,6 @@
 
 import os
 import resource
-import time
 
 if hasattr(os, "sched_setaffinity"):  # Before JAX sizes its thread pool.
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -15,25 +14,25 @@ from hemjax import Policy, Problem
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.generators import load_balancing, production_planning
 from hemjax.data.graph import graph_of
-from hemjax.data.layout import arrange
-from hemjax.parts.order.task import initial_params
-from hemjax.policy.array_rollout import layout_of
-from hemjax.policy.policy import Network
-from hemjax.training.auto_lp import START
+from hemjax.learning.optimizer import initial_graph_params
+from hemjax.parts.order.part import Order
+from hemjax.parts.start.learner import ARCHITECTURE as START
+from hemjax.parts.start.part import Start
+from hemjax.policy.array_rollout import plan_for
+from hemjax.policy.clock import Clock
 
 PAPER = GraphArchitecture()
 
 
 def policy_for(architecture: GraphArchitecture, problem: Problem) -> Policy:
-    return Policy(formulation=Network(architecture, initial_params([graph_of(problem)], architecture, 0)))
+    params = initial_graph_params([graph_of(problem)], architecture, 0)
+    return Policy([Start(architecture, params) if architecture.start else Order(architecture, params)])
 
 
 def seconds(problem: Problem, policy: Policy) -> float:
     """CPU time, without compilation."""
-    started = time.process_time()
-    layout, compiling = layout_of(problem, policy)
-    arrange(problem, layout)
-    return time.process_time() - started - compiling
+    plan_for(problem, policy, hemjax.SolveContext(clock := Clock(), print))
+    return clock.policy_seconds
 
 
 def main(products: tuple[int, ...] = (1_440, 4_800, 14_400)) -> None:

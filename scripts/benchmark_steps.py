@@ -12,14 +12,13 @@ import numpy as np
 import tyro
 
 from hemjax.data.generators import load_balancing
-from hemjax.learning.devices import describe_devices, gradient_of, map_over
-from hemjax.learning.optimizer import initialise
+from hemjax.learning.devices import describe_devices, map_over
+from hemjax.learning.gradient import Example, policy_gradient
+from hemjax.learning.optimizer import initial_graph_params, initialise
 from hemjax.models import Architecture, GraphArchitecture, init_params
-from hemjax.parts.cuts.gradient import decision_loss, example_of
-from hemjax.parts.cuts.inference import Decision, act, state_of, trimmed
-from hemjax.parts.order.inference import padded
+from hemjax.parts.cuts.inference import Choice, act, level_log_probs, state_of, trimmed
+from hemjax.parts.order.inference import order_log_probs, padded, sample_orders
 from hemjax.parts.order.observation import observe
-from hemjax.parts.order.task import initial_params, order_loss, sample_orders
 
 
 def report(label: str, work: Callable[[], object], repeats: int) -> None:
@@ -40,18 +39,27 @@ def main(batch: int = 64, cuts: int = 1000, graphs: int = 4, repeats: int = 2) -
         map_over, act, selector, params, [state_of(one, cuts // 5, (n, n)) for n, one in enumerate(features)]
     )
     examples = [
-        example_of(Decision(one, trimmed(action)), np.ones(2)) for one, action in zip(features, sample(), strict=True)
+        Example(Choice(one, trimmed(action)).padded(), np.ones(2), 1)
+        for one, action in zip(features, sample(), strict=True)
     ]
     report(f"HEM, sampling {batch} decisions of up to {cuts // 5} of {cuts} cuts", sample, repeats)
-    report("HEM, their gradient", partial(gradient_of, decision_loss, selector, params, examples), repeats)
+    report(
+        "HEM, their gradient",
+        partial(policy_gradient, (level_log_probs, selector, None), params, examples, params),
+        repeats,
+    )
 
     network = GraphArchitecture()
     seen = observe(load_balancing(rng).relaxed(), network)
-    params, state = initial_params([seen.graph], network, 0), padded(seen, network)
+    params, state = initial_graph_params([seen.graph], network, 0), padded(seen, network)
     sample = partial(map_over, sample_orders, network, params, [(state, np.arange(8, dtype=np.uint32))] * graphs)
-    orders = [(state, drawn, np.ones(8, np.float32)) for drawn in sample()]
+    orders = [Example((state, drawn), np.ones(8), 1) for drawn in sample()]
     report(f"GCNN on load balancing, sampling 8 orders for each of {graphs} graphs", sample, repeats)
-    report("GCNN, their gradient", partial(gradient_of, order_loss, network, params, orders), repeats)
+    report(
+        "GCNN, their gradient",
+        partial(policy_gradient, (order_log_probs, network, None), params, orders, params),
+        repeats,
+    )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import tyro
 import hemjax
 from hemjax import Arm, Policy, Result
 from hemjax.data.graph import NODE_FEATURES
+from hemjax.data.layout import shuffled
 from hemjax.execution.answers import differ
 from hemjax.execution.instances import Instance, scan
 from hemjax.execution.pool import Pool
@@ -19,26 +20,29 @@ from hemjax.learning.optimizer import initialise
 from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
 from hemjax.parts.cuts.observation import input_width
+from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import random_cuts
-from hemjax.parts.order.rules import shuffled
+from hemjax.parts.start.learner import ARCHITECTURE as START
+from hemjax.parts.start.part import Start
 from hemjax.policy.file import SHIPPED
-from hemjax.policy.policy import Kind, Network
-from hemjax.solvers.lp_options import LP_OPTIONS
-from hemjax.solvers.scip.knobs import KNOBS, settings_of
-from hemjax.solvers.scip.parameters import PROTOCOLS, Settings
-from hemjax.solvers.scip.portfolio import PORTFOLIO
-from hemjax.training.auto_lp import START
+from hemjax.policy.safety_net import Kind
+from hemjax.solvers.knobs import Parameters
+from hemjax.solvers.scip.parameters import PROTOCOLS
+from hemjax.solvers.solver import Backend, solver_of
 
 GUROBI_LIMIT = 2000  # rows and columns, under the licence that comes with gurobipy
 RNG = np.random.default_rng(0)
 
 
-def random_settings() -> Settings:
-    return settings_of({name: RNG.choice(list(knob.options)) for name, knob in KNOBS.items() if RNG.random() < 0.5})
+def random_settings(backend: Backend = "scip") -> Parameters:
+    space = solver_of(backend).lp_space
+    return space.parameters(
+        {name: RNG.choice(list(knob.options)) for name, knob in space.knobs.items() if RNG.random() < 0.5}
+    )
 
 
-def untrained(init: Any, architecture: Any, features: int) -> Network:
-    return Network(architecture, initialise(init, RNG.normal(size=(99, features)), architecture, 0))
+def untrained(part: Any, init: Any, architecture: Any, features: int) -> hemjax.Part:
+    return part(architecture, initialise(init, RNG.normal(size=(99, features)), architecture, 0))
 
 
 def shipped(solver: str) -> list[Arm]:
@@ -48,10 +52,11 @@ def shipped(solver: str) -> list[Arm]:
 
 def milp_arms(draws: int) -> list[Arm]:
     small = Architecture(width=8, attention="dot", encoder="set", sequential=True, decoder="scores")
+    space = solver_of("scip").milp_space
     return [
-        *(Arm(name, Policy.of(settings_of(candidate))) for name, candidate in PORTFOLIO.items()),
+        *(Arm(name, Policy.of(space.parameters(candidate))) for name, candidate in space.starts.items()),
         *shipped("scip"),
-        Arm("untrained selector", Policy(network=untrained(init_params, small, input_width(small)))),
+        Arm("untrained selector", Policy([untrained(Cuts, init_params, small, input_width(small))])),
         *(Arm(f"random cuts, {name}", Policy.of(settings, rule=random_cuts)) for name, settings in PROTOCOLS.items()),
         *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
     ]
@@ -60,11 +65,7 @@ def milp_arms(draws: int) -> list[Arm]:
 def lp_arms(backends: list) -> list[Arm]:
     arms = [Arm("stock", solver="highs"), *shipped("highs")]
     for backend in backends:
-        options = {
-            name: values[RNG.integers(len(values))]
-            for name, values in LP_OPTIONS[backend].items()
-            if RNG.random() < 0.5
-        }
+        options = random_settings(backend)
         arms += [Arm(f"{backend}, shuffled", Policy(solver=backend, arranger=shuffled))]
         arms += [Arm(f"{backend}, shuffled, {options}", Policy.of(options, solver=backend, arranger=shuffled))]
     return arms
@@ -113,15 +114,18 @@ def main(folder: Path, /, time_limit: float = 1, draws: int = 4, most: int | Non
     with Pool() as pool:
         runner, instances = Runner(pool), scan(folder, pool)[:most]
         milps, lps = ([one for one in instances if one.is_lp == kind] for kind in (False, True))
-        hasty = [Arm(f"handed over {draw}", Policy((Kind(random_settings(), None, 0.01, 0.01),))) for draw in range(2)]
+        hasty = [
+            Arm(f"handed over {draw}", Policy.of(random_settings(), kinds=[Kind(None, 0.01, 0.01)]))
+            for draw in range(2)
+        ]
         jobs = [(milps, milp_arms(draws), False), (milps, [Arm("stock"), *hasty], True)] if milps else []
         jobs += [
             (lps, lp_arms(["highs", "soplex", "clp"]), False),
             (list(filter(fits_gurobi, lps)), lp_arms(["gurobi"]), False),
         ]
         if starts:
-            network = untrained(formulation.init_params, START, len(NODE_FEATURES))
-            jobs += [(lps, [*lp_arms([]), Arm("untrained start", Policy(solver="highs", formulation=network))], False)]
+            network = untrained(Start, formulation.init_params, START, len(NODE_FEATURES))
+            jobs += [(lps, [*lp_arms([]), Arm("untrained start", Policy([network], solver="highs"))], False)]
         for chosen, arms, net in jobs:
             ran = compare(
                 runner, arms, chosen, purpose="test", seeds=1, time_limit=time_limit, store=None, safety_net=net

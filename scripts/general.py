@@ -7,19 +7,21 @@ cross-validation: each fits its own policy to the runs of its own instances.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from hemjax.data.storage import append_line, read_lines
-from hemjax.execution.budget import Budget, OutOfTime
+from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Runner, Ticket
 from hemjax.measuring.statistics import SHIFT
-from hemjax.policy.policy import Kind, Policy
-from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OFF, Candidate, settings_of
-from hemjax.solvers.scip.parameters import TAILING_OFF, Value
+from hemjax.parts.settings.part import Settings
+from hemjax.policy.policy import Policy
+from hemjax.solvers.knobs import OFF, Candidate, Value
+from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD
+from hemjax.solvers.scip.parameters import TAILING_OFF
+from hemjax.solvers.scip.solver import SOLVER
 
 SPRINT, LONG = 2.0, 20.0  # seconds after which SCIP goes back to its own effort
 LIMIT = 15.0  # An instance that its first run does not solve in this time is not trained on.
@@ -55,9 +57,9 @@ def policy_of(seconds: Mapping[str, float]) -> Policy:
     settings: dict[str, Value] = {"timing/statistictiming": False}
     expiry: dict[str, float] = {}
     for name, lasts in seconds.items():
-        settings |= settings_of(ECONOMIES[name])
-        expiry |= dict.fromkeys(settings_of(ECONOMIES[name]), lasts)
-    return Policy((Kind(settings, expiry=expiry),))
+        settings |= SOLVER.milp_space.parameters(ECONOMIES[name])
+        expiry |= dict.fromkeys(SOLVER.milp_space.parameters(ECONOMIES[name]), lasts)
+    return Policy([Settings((settings,), expiry)])
 
 
 def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: float) -> list[dict]:
@@ -73,31 +75,22 @@ def explore(runner: Runner, instances: list[Instance], journal: Path, minutes: f
         while quick := [one for one in instances if times.get(one.digest, [math.inf])[0] <= LIMIT]:
             yield min(quick, key=lambda one: len(times[one.digest]) * math.sqrt(np.median(times[one.digest]) + SHIFT))
 
-    tickets: list[Ticket] = []
+    def submit(one: Instance) -> Ticket:
+        share = rng.beta(2, 2)  # One economy gains too little to see, so runs also differ in how many they take.
+        names = [name for name in ECONOMIES if rng.random() < share]
+        limit = _CAP * (np.median(times[one.digest]) + SHIFT) if one.digest in times else LIMIT
+        policy, seed = policy_of(dict.fromkeys(names, math.inf)), one.seed("training", int(rng.integers(2**31)))
+        drawn[ticket := runner.submit(one, policy, seed=seed, time_limit=min(limit, 2 * LIMIT))] = names
+        return ticket
+
     drawn: dict[Ticket, list[str]] = {}
-    upcoming = schedule()
-
-    def submit_next() -> None:
-        if budget.left and (one := next(upcoming, None)) is not None:
-            share = rng.beta(2, 2)  # One economy gains too little to see, so runs also differ in how many they take.
-            names = [name for name in ECONOMIES if rng.random() < share]
-            limit = _CAP * (np.median(times[one.digest]) + SHIFT) if one.digest in times else LIMIT
-            seed = one.seed("training", int(rng.integers(2**31)))
-            policy = policy_of(dict.fromkeys(names, math.inf))
-            tickets.append(runner.submit(one, policy, seed=seed, time_limit=min(limit, 2 * LIMIT)))
-            drawn[tickets[-1]] = names
-
-    for _ in range(runner.pool.workers):
-        submit_next()
-    with suppress(OutOfTime):
-        for ticket, rollout in runner.as_completed(tickets, budget):
-            result = runner.checked_result(ticket.instance, rollout.result)
-            seconds = result.seconds if result.solved and not result.fault else _CUT_OFF_PENALTY * ticket.job.time_limit  # type: ignore[operator]
-            line = {"instance": ticket.instance.digest, "economies": drawn.pop(ticket), "seconds": seconds}
-            lines.append(line | {"spent": result.seconds, "fault": result.fault})
-            append_line(journal, lines[-1])
-            times[ticket.instance.digest].append(seconds)
-            submit_next()
+    for ticket, rollout in runner.as_completed(map(submit, schedule()), budget):
+        result = runner.checked(ticket, rollout).result
+        seconds = result.seconds if result.solved and not result.fault else _CUT_OFF_PENALTY * ticket.job.time_limit  # type: ignore[operator]
+        line = {"instance": ticket.instance.digest, "economies": drawn.pop(ticket), "seconds": seconds}
+        lines.append(line | {"spent": result.seconds, "fault": result.fault})
+        append_line(journal, lines[-1])
+        times[ticket.instance.digest].append(seconds)
     return lines
 
 

@@ -9,11 +9,11 @@ from pyscipopt import SCIP_PARAMSETTING, Model
 
 from hemjax.execution.instances import scan, split
 from hemjax.execution.pool import Pool
-from hemjax.learning.rewards import measured
+from hemjax.measuring.trials import measured
 from hemjax.policy.job import Job
 from hemjax.policy.policy import Policy
 from hemjax.policy.rollout import run_job
-from hemjax.solvers.scip.parameters import Settings, Value
+from hemjax.solvers.knobs import Parameters, Value
 
 INSTANCES = 6
 PRESETS = {"heuristics": Model.setHeuristics, "presolving": Model.setPresolve, "separating": Model.setSeparating}
@@ -38,7 +38,7 @@ PARAMETERS: dict[str, list[Value]] = {
 }
 
 
-def suggest(trial: optuna.trial.BaseTrial) -> Settings:
+def suggest(trial: optuna.trial.BaseTrial) -> Parameters:
     model = Model()
     model.hideOutput()
     stock = model.getParams()
@@ -51,7 +51,7 @@ def suggest(trial: optuna.trial.BaseTrial) -> Settings:
     return {name: value for name, value in model.getParams().items() if value != stock[name]}
 
 
-def tune(folder: Path, minutes: float, workers: int | None) -> Settings:
+def tune(folder: Path, minutes: float, workers: int | None) -> Parameters:
     """It gets hemjax's minutes, workers and limit per solve, and the first six of its training instances."""
     end, time_limit = time.monotonic() + 60 * minutes, 2 * minutes
     optuna.logging.set_verbosity(optuna.logging.WARNING)

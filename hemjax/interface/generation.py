@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from hemjax.data.errors import require
 from hemjax.data.generators import GENERATORS
 from hemjax.data.problem import Problem
+from hemjax.data.storage import replacing
 from hemjax.solvers.files.writing import write_mps
 
 MAX_COUNT = 1_000_000
@@ -52,9 +52,7 @@ def _number(name: str, value: Any, kind: type[Number], largest: float = _LARGEST
 
 def _write_new(problem: Problem, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        written = Path(scratch, path.name)
+    with replacing(path) as written:
         write_mps(problem, written)
         same = not path.exists() or path.read_bytes() == written.read_bytes()
         require(same, f"{path}: a different instance has this name already; choose another folder or seed")
-        written.replace(path)

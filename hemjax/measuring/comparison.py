@@ -44,6 +44,7 @@ class Comparison:
     instances: list[Instance]
     results: dict[str, list[list[Result]]]  # by arm, [instances][seeds]
     time_limit: float
+    policies: Mapping[str, Policy] = field(default_factory=dict)  # by arm
 
     def flat(self, arm: str) -> list[Result]:
         return [result for seeds in self.results[arm] for result in seeds]
@@ -173,7 +174,7 @@ def compare(
         ]
         for arm in arms
     }
-    return Comparison(finished, checked, time_limit)
+    return Comparison(finished, checked, time_limit, {arm.name: arm.policy for arm in arms})
 
 
 def _stored_result(line: dict) -> Result:

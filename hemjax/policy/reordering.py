@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hemjax.data.errors import require
+from hemjax.data.errors import naming, require
 from hemjax.data.layout import Layout, arrange, completed
 from hemjax.data.problem import Problem
 from hemjax.data.storage import replacing, require_target, write_json
@@ -45,6 +45,7 @@ def reorder(
     names = [[given[index] for index in order] for given, order in zip(before.names(), (columns, rows), strict=True)]
     after = replace(arrange(before, Layout(columns, rows)), column_names=names[0], row_names=names[1])
     with replacing(out) as draft:
-        write_mps(after, draft)
+        with naming(file):
+            write_mps(after, draft)
         write_json(permutation, {"columns": columns.tolist(), "rows": rows.tolist()})
     return Reordering(before, after, columns, rows)

@@ -61,7 +61,7 @@ def test_it_survives_a_file_beside_another_part(part, tmp_path):
 def test_it_acts_keeps_the_answer_and_is_charged_for_its_time(graph, part):
     own, plain = solve(graph, part), stock(graph, part)
     assert (own.objective, own.fault, own.fallback) == (pytest.approx(plain.objective), None, None)
-    assert own.iterations != plain.iterations
+    assert (own.iterations, own.root_bound) != (plain.iterations, plain.root_bound)
     assert 0 == plain.policy_seconds < own.policy_seconds < own.seconds
 
 

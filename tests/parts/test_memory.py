@@ -183,7 +183,7 @@ def test_a_memory_survives_a_deleted_variable_and_leaves_the_users_log_on(memory
 
 def test_the_memorys_searches_keep_the_users_tolerances_and_limits(memory, graph, monkeypatch):
     seen, offer = [], MemoryHeuristic._offer
-    mine = {"numerics/feastol": 1e-8, "limits/memory": 4000.0, "limits/totalnodes": 3}
+    mine = {"numerics/feastol": 1e-8, "limits/memory": 4000.0, "limits/gap": 0.001}
     monkeypatch.setattr(
         MemoryHeuristic, "_offer", lambda self, copy, twins: seen.append(copy.getParams()) or offer(self, copy, twins)
     )

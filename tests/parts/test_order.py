@@ -21,7 +21,11 @@ from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run
 
 with (Path(__file__).parents[1] / "cases" / "expected.csv").open() as table:
-    LINEAR = [case for case in csv.DictReader(table) if case["status"] != "error" and "sos" not in case["file"]]
+    LINEAR = [
+        case
+        for case in csv.DictReader(table)
+        if case["refusal_allowed"] == "no" and case["status"] != "error" and "sos" not in case["file"]
+    ]
 QUICK = {"method": "reorder", "relax": True, "width": 16, "graph_width": 8, "attention": "dot", "encoder": "set"}
 
 
@@ -85,7 +89,7 @@ def test_a_reordered_file_is_the_same_model(cases, case, tmp_path):
     hemjax.reorder(cases / case["file"], out, Policy(arranger=shuffled))
     before, after = hemjax.read_problem(cases / case["file"]), hemjax.read_problem(out)
     order = read_json(tmp_path / "out.mps.permutation.json")
-    assert list(after.column_names) == [before.column_names[index] for index in order["columns"]]
+    assert list(after.column_names) == [before.column_names[index].replace("$x", "_$x") for index in order["columns"]]
     np.testing.assert_array_equal(after.matrix.toarray(), before.matrix.toarray()[order["rows"]][:, order["columns"]])
     for solver in ("scip", "highs"):
         result = hemjax.solve(out, solver=solver)

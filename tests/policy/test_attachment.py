@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT, Branchrule, Conshdlr, Model, Nodesel, Pricer, quicksum
@@ -187,9 +188,9 @@ def test_no_setting_breaks_lazy_constraints(when):
     for policy in (Policy(), Policy.of({"lp/solvefreq": 2, "reading/initialconss": False})):
         model, take = knapsacks(16)
         model.setParam("misc/usesymmetry", 0)
-        include = lambda: model.includeConshdlr(
-            Lazy(take), "lazy", "", enfopriority=-1, chckpriority=-1, needscons=False
-        )  # noqa: B023, E731
+        include = partial(
+            model.includeConshdlr, Lazy(take), "lazy", "", enfopriority=-1, chckpriority=-1, needscons=False
+        )
         attach_and_choose(model, policy, include, when)
         model.optimize()
         found.append(model.getObjVal())

@@ -97,7 +97,7 @@ def test_the_optimal_basis_needs_no_iteration_and_every_option_keeps_the_optimum
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_every_solver_keeps_its_contract(backend, placement):
-    """Its starting points and careful parameters give the optimum, files may hold its options, and it reports its measures."""
+    """Its starts and careful parameters give the optimum, files may hold its options, and its measures are real."""
     solver, problem = solver_of(backend), replace(placement, cost=placement.cost + np.arange(len(placement.cost)) % 7)
     space = solver.lp_space
     assert all(

@@ -59,7 +59,7 @@ class ScipCuts:
 
     def look_ahead(self) -> np.ndarray:
         """HiGHS solves a copy of the LP, since a dive from inside the selector can crash SCIP."""
-        from hemjax.solvers.files.arrays import current_lp  # SciPy would slow every solve's start.
+        from hemjax.parts.cuts.node_lp import current_lp  # SciPy would slow every solve's start.
 
         problem, start = current_lp(self._model, self._cuts)
         try:

@@ -22,10 +22,10 @@ _MOST_LEVEL = 9
 _FREED_PER_LEVEL = 0.1
 _LEAST_FIXED = 0.4
 _INTEGRAL = 1e-6
-_MOST_NODES = 1000
-_INHERITED = ("numerics/", "limits/memory", "limits/gap", "limits/absgap")  # from the user's model
+_INHERITED = ("numerics/", "limits/memory", "limits/gap", "limits/absgap", "constraints/SOS1/")  # from the user's model
 _COPY_SETTINGS = {
     "limits/stallnodes": 300,
+    "limits/totalnodes": 1000,
     "display/verblevel": 0,  # A copy shares the model's output, so hiding it would silence the user's log too.
     "misc/catchctrlc": False,
     "misc/usesymmetry": 0,
@@ -108,14 +108,12 @@ class MemoryHeuristic(Heur):
         seconds = min(model.getParam("limits/time") - elapsed, max(1.0, elapsed))
         if fixed.mean() < _LEAST_FIXED or seconds <= 0:
             return False
-        limits = [model.getParam(f"limits/{name}") for name in ("nodes", "totalnodes")]
-        nodes = min([_MOST_NODES, *(limit for limit in limits if limit >= 0)])
         copy = Model(sourceModel=model, origcopy=True, enablepricing=False)
         try:
             copy.resetParams()
             copy.setSeparating(SCIP_PARAMSETTING.OFF)
             copy.setPresolve(SCIP_PARAMSETTING.FAST)
-            copy.setParams(_COPY_SETTINGS | self._inherited | {"limits/time": seconds, "limits/totalnodes": nodes})
+            copy.setParams(_COPY_SETTINGS | self._inherited | {"limits/time": seconds})
             twins = {variable.name: variable for variable in copy.getVars()}
             for index in np.flatnonzero(fixed).tolist():
                 copy.fixVar(twins[self._variables[index].name], round(point[index]))

@@ -45,9 +45,11 @@ class Settings(ScipPart, ArrayPart):
 
     def attach(self, model: Model, solve: SolveContext) -> None:
         parameters = self._checked(solve.kind)
-        expiring = {name: value for name, value in parameters.items() if name in self.expiry}
+        expiring = {
+            name: value for name, value in parameters.items() if name in self.expiry and not name.startswith("reading/")
+        }
         solve.overrides.apply({name: value for name, value in parameters.items() if name not in expiring})
-        if expiring:
+        if self.expiry:
             Expiry(expiring, self.expiry, solve.overrides).include(model)
         if TAILING_OFF in parameters:
             TailingOff(solve.overrides).include(model)

@@ -14,10 +14,19 @@ from hemjax.solvers.files.wrappers import collector_paused
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
+_CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
+
 
 def columns_of(model: Model) -> list[Variable]:
     """In the file's order. SCIP itself groups them by type."""
     return sorted(model.getVars(), key=Variable.getIndex)
+
+
+@collector_paused()
+def special_constructs(model: Model) -> str:
+    """The kinds of constraint besides linear rows, as a phrase."""
+    kinds = {row.getConshdlrName() for row in model.getConss()} - {"linear"}
+    return " and ".join(sorted({_CONSTRUCTS.get(kind, kind) for kind in kinds}))
 
 
 def with_infinities(model: Model, values: list[float]) -> np.ndarray:
@@ -64,7 +73,7 @@ class LinearPart:
 
 @collector_paused()
 def linear_part(model: Model) -> LinearPart:
-    columns, rows = columns_of(model), [row for row in model.getConss() if row.isLinear()]
+    columns, rows = columns_of(model), [row for row in model.getConss(transformed=False) if row.isLinear()]
     indices = np.fromiter(map(Variable.getIndex, chain.from_iterable(map(model.getConsVars, rows))), np.int32)
     return LinearPart(
         cost=np.array([column.getObj() for column in columns]),

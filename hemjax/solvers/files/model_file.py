@@ -12,11 +12,10 @@ from pyscipopt import Model
 from hemjax.data.errors import naming, require
 from hemjax.data.signature import signature
 from hemjax.data.solution import VIOLATED
-from hemjax.solvers.files.linear_part import LinearPart, columns_of, linear_part
+from hemjax.solvers.files.linear_part import LinearPart, columns_of, linear_part, special_constructs
 from hemjax.solvers.files.model_text import digest, model_text
 from hemjax.solvers.files.reading import first_reading, freeing, load
 from hemjax.solvers.files.wrappers import collector_paused
-from hemjax.solvers.scip.traits import special_constructs
 
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
@@ -67,6 +66,8 @@ class ModelFile:
     @collector_paused()
     def find_fault(self, model: Model) -> str | None:
         """Why the best solution of a solved `open_in_scip` model is wrong, or None."""
+        if "_linear_part" not in vars(self):  # A solve leaves the original rows as they were read.
+            self._linear_part = linear_part(model)
         best, part = model.getBestSol(), self._linear_part
         if self.constructs and not model.checkSol(best, printreason=False, original=True):
             return VIOLATED

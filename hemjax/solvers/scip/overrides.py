@@ -1,13 +1,16 @@
 """A policy's changes to a SCIP model, which can be taken back and which give way to the user's own."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
-from pyscipopt import SCIP_STAGE, Constraint, Model
+from pyscipopt import SCIP_EVENTTYPE, SCIP_STAGE, Constraint, Model
+from pyscipopt.scip import Event
 
 from hemjax.data.errors import InputError
 from hemjax.solvers.files.wrappers import collector_paused
 from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Value
 from hemjax.solvers.scip.choices import UserChoices, read_choices
+from hemjax.solvers.scip.events import Watcher
 from hemjax.solvers.scip.parameters import INITIAL_ROWS, LINEAR_HANDLERS, REMOVABLE_ROWS
 
 _FIXED_WHILE_SOLVING = "misc/usesymmetry"  # SCIP refuses to turn symmetry handling back on during a solve.
@@ -18,6 +21,7 @@ class Overrides:
         self.user = UserChoices()
         self.values: dict[str, Value] = {}  # those that are in force, with the ones that only parts read
         self._model, self._note, self._is_closed = model, note, False
+        self._at_root = _AtRoot()
         self._flagged: dict[str, set[str]] = {}  # by parameter, the names of the rows that it has changed
 
     def yield_to_user(self) -> None:
@@ -49,6 +53,8 @@ class Overrides:
             self.values[name] = value
             if name in (REMOVABLE_ROWS, INITIAL_ROWS):
                 self._flagged[name] = self._flag_rows(name, self._model.getConss(), bool(value))
+                if self._at_root.model is None:
+                    self._at_root.include(self._model)
 
     def close(self) -> None:
         """Undo all, and apply nothing from now on."""
@@ -65,13 +71,16 @@ class Overrides:
             if value is not None and not name.startswith(OWN_PREFIX) and model.getParam(name) == value:
                 model.resetParam(name)
             if flagged := self._flagged.pop(name, None):
-                rows = [row for row in model.getConss(transformed=False) + model.getConss() if row.name in flagged]
-                self._flag_rows(name, rows, name == INITIAL_ROWS)
+                self._at_root.call(partial(self._unflag_rows, name, flagged))
 
     def restart(self) -> None:
         """Presolve and solve the root again, keeping the incumbent, unless the user's model rules that out."""
         if self.user.allows_restart:
             self._model.restartSolve()
+
+    def _unflag_rows(self, name: str, flagged: set[str]) -> None:
+        rows = self._model.getConss(transformed=False) + self._model.getConss()
+        self._flag_rows(name, [row for row in rows if row.name in flagged], name == INITIAL_ROWS)
 
     @collector_paused()
     def _flag_rows(self, name: str, rows: list[Constraint], flag: bool) -> set[str]:
@@ -82,6 +91,23 @@ class Overrides:
         for row in changed:
             (self._model.setRemovable if removable else self._model.setInitial)(row, flag)
         return {row.name for row in changed}
+
+
+class _AtRoot(Watcher):
+    """SCIP lets no row's flag change as a solve starts, so such a change waits for the root node."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Callable[[], None]] = []
+
+    def call(self, function: Callable[[], None]) -> None:
+        if self.model.getStage() != SCIP_STAGE.TRANSFORMED:
+            return function()
+        self._waiting.append(function)
+        self.model.catchEvent(SCIP_EVENTTYPE.NODEFOCUSED, self)
+
+    def eventexec(self, event: Event) -> None:
+        while self._waiting:
+            self._waiting.pop()()
 
 
 def _is_plain_row(row: Constraint) -> bool:

@@ -1,14 +1,12 @@
 """SCIP as a `Solver`. It takes arrays only for a MILP that has been reordered, or that never was a file."""
 
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hemjax.data.solution import Solution
-from hemjax.solvers.files.reading import open_model
+from hemjax.solvers.files.reading import open_problem
 from hemjax.solvers.knobs import OWN_PREFIX, Space
 from hemjax.solvers.scip.diagnosis import diagnose, surveys
 from hemjax.solvers.scip.knobs import KNOBS
@@ -22,16 +20,11 @@ if TYPE_CHECKING:
 
 
 def solve(problem: "Problem", request: Request) -> Solution:
-    from hemjax.solvers.files.writing import write_mps
-
     started = time.process_time()
-    with TemporaryDirectory(prefix="hemjax-") as folder:
-        path = Path(folder, "model.mps")  # Writing and reading a file is faster than building a model from Python.
-        write_mps(problem, path, names=False)
-        with open_model(path) as model:
-            rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
-            model.setParams({name: one for name, one in request.parameters.items() if not name.startswith(OWN_PREFIX)})
-            result = solve_scip(model, "", seed=request.seed, time_limit=request.time_limit, keep_values=True)
+    with open_problem(problem) as model:
+        rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
+        model.setParams({name: one for name, one in request.parameters.items() if not name.startswith(OWN_PREFIX)})
+        result = solve_scip(model, "", seed=request.seed, time_limit=request.time_limit, keep_values=True)
     if result.status == "stopped":  # SCIP swallows Ctrl-C and returns.
         raise KeyboardInterrupt
     if result.status == "lost":

@@ -7,7 +7,6 @@ from hemjax.data.likeness import sample_of, traits_of
 from hemjax.solvers.files.wrappers import collector_paused
 
 _COEFFICIENTS = 5000
-_CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
 
 
 @collector_paused()
@@ -27,15 +26,3 @@ def model_traits(model: Model) -> list[float]:
         are_uniform=[row.min() == row.max() for row in rows],
         nonlinear_share=1 - len(linear) / len(sampled) if sampled else 0.0,
     )
-
-
-@collector_paused()
-def is_lp(model: Model) -> bool:
-    return model.getNContVars() == model.getNVars() and all(row.isLinear() for row in model.getConss())
-
-
-@collector_paused()
-def special_constructs(model: Model) -> str:
-    """The kinds of constraint besides linear rows, as a phrase."""
-    kinds = {row.getConshdlrName() for row in model.getConss()} - {"linear"}
-    return " and ".join(sorted({_CONSTRUCTS.get(kind, kind) for kind in kinds}))

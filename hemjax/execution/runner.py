@@ -2,11 +2,14 @@
 
 import logging
 import shutil
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
@@ -14,7 +17,7 @@ from hemjax.data.errors import InputError
 from hemjax.data.extras import import_extra
 from hemjax.data.result import Result
 from hemjax.execution.answers import Answers
-from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime
+from hemjax.execution.budget import UNLIMITED, Budget, OutOfTime, now
 from hemjax.execution.instances import Instance
 from hemjax.execution.pool import LOSSES, Pool, Workers, describe_loss, keep_busy
 from hemjax.policy.job import Job, Rollout
@@ -24,6 +27,7 @@ from hemjax.solvers.files.model_file import file_digest
 from hemjax.solvers.solver import Backend
 
 GRACE_SECONDS = 60.0  # for reading and compiling, before a worker counts as hung
+_PACE_WINDOW = 40  # solves
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +66,13 @@ class Runner:
         self.solves = 0
         self.solver_seconds = 0.0
         self._copies: dict[str, Path] = {}
+        self._arrivals: deque[float] = deque(maxlen=_PACE_WINDOW)
+
+    @property
+    def pace(self) -> float:
+        """The median wall time between the latest results, which includes reading files and sending jobs."""
+        gaps = [later - earlier for earlier, later in pairwise(self._arrivals)]
+        return median(gaps) if gaps else 0.0
 
     @contextmanager
     def pinned(self, instances: list[Instance]) -> Iterator[list[Instance]]:
@@ -144,6 +155,7 @@ class Runner:
             rollout = Rollout(Result("", "lost", fault=describe_loss(error)))
         rollout = replace(rollout, result=replace(rollout.result, file=ticket.instance.path))
         self.solves += 1
+        self._arrivals.append(now())
         self.answers.record(ticket.instance.digest, rollout.result)
         for observer in self.observers:
             observer.receive(ticket.instance, rollout)

@@ -14,8 +14,8 @@ from hemjax.policy.policy import Policy
 from hemjax.training import train as training
 
 if TYPE_CHECKING:
+    from hemjax.interface.reordering import Reordering
     from hemjax.measuring.variability import Variability
-    from hemjax.policy.reordering import Reordering
 
 Place = str | os.PathLike
 
@@ -61,7 +61,7 @@ def reorder(
     file: Place, out: Place, policy: PolicySource, *, relax: bool = False, plot: Place | None = None
 ) -> "Reordering":
     """Write the model in the policy's order, the permutation beside it, and to `plot` the matrix before and after."""
-    from hemjax.policy import reordering
+    from hemjax.interface import reordering
 
     _require_picture(plot, file)
     done = reordering.reorder(file, out, policy, relax=relax)

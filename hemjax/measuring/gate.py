@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ CLEAR_GAIN = 1.5  # A gain whose interval lies above this is no drift of the mac
 _MOST_INSTANCES, _MOST_SEEDS, _FEWEST_RUNS, _ENOUGH_RUNS = 60, 6, 4, 120
 _PRIMAL_MARGIN = 0.02  # by which the mean primal gap may exceed stock's
 _JOB_SECONDS = 0.05  # that a solve costs besides its own time
+_PACE_MARGIN = 1.3
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Gate:
     store: Path
     occasion: str  # Arms that are compared closely have to have run side by side, on this occasion.
     seeds: int = 1
+    spare: list[Instance] = field(default_factory=list)  # that stock had no time for; they serve to compare policies
 
     def planned(self, seconds: float, budget: Budget) -> "Gate":
         """Run stock on as many instances and seeds as fit into `seconds`, of which `budget` is what is left."""
@@ -59,6 +61,14 @@ class Gate:
                 gate = replace(gate, seeds=gate.seeds + 1)
         return replace(gate, seeds=max(gate.seeds, math.ceil(_FEWEST_RUNS / len(gate.instances))))
 
+    def with_plan(self, digests: list[str], seeds: int, time_limit: float) -> "Gate":
+        instances = [one for one in self.instances if one.digest in digests] or self.instances
+        spare = [one for one in self.instances[:_MOST_INSTANCES] if one not in instances]
+        return replace(self, instances=instances, spare=spare, seeds=seeds, time_limit=time_limit)
+
+    def widened(self) -> "Gate":
+        return replace(self, instances=self.instances + self.spare, spare=[])
+
     def stock_times(self) -> np.ndarray:
         """Those known so far, or the limit."""
         ran = self.compare([], Budget.of(0))
@@ -69,72 +79,82 @@ class Gate:
 
     def wall_seconds(self, per_solve: float) -> float:
         """What validating one arm takes."""
-        return len(self.instances) * self.seeds * (per_solve + _JOB_SECONDS) / self.runner.pool.workers
+        each = max((per_solve + _JOB_SECONDS) / self.runner.pool.workers, _PACE_MARGIN * self.runner.pace)
+        return len(self.instances) * self.seeds * each
 
     def compare(self, arms: list[Arm], budget: Budget) -> Comparison:
-        arms = [Arm("stock"), *(replace(arm, occasion=self.occasion) for arm in arms)]
+        """Stock's runs from the start of the run come first."""
+        return self._run([Arm("stock"), *(replace(arm, occasion=self.occasion) for arm in arms)], budget)
+
+    def _run(self, arms: list[Arm], budget: Budget) -> Comparison:
         options = {"seeds": self.seeds, "time_limit": self.time_limit, "store": self.store, "budget": budget}
         return compare(self.runner, arms, self.instances, purpose="validation", **options)  # type: ignore[arg-type]
 
     def judge(self, policy: Policy, budget: Budget) -> Verdict:
         """Drop the part with the weakest case, one at a time, until each that is left has made its own."""
         dropped: list[dict[str, Any]] = []
-        verdict = Verdict()
+        verdict, notes = Verdict(), []
         while not policy.is_stock:
-            tested = self._test(
-                policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget
-            )
-            if tested is None:
-                return replace(verdict, notes=[*verdict.notes, "The time ran out before the gate had finished."])
-            ran, measure, rows = tested
-            stock, harm = rows.pop("stock"), _harm(ran)
-            unproven = sorted(
-                (name for name in rows if not rows[name]["kept"]), key=lambda name: rows[name]["speedup"]["ratio"]
-            )
-            first = _row("stock", ran, "stock", measure) | {"speedup": None, "kept": True}
-            if stock["kept"] and not unproven and not harm:
-                saving = float(np.mean(ran.values("stock") - ran.values("policy")))
-                left_out = len(self.instances) - len(ran.instances)
-                notes = [f"The time ran out with {left_out} validation instance(s) unfinished."] * (left_out > 0)
+            test = self._test(policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget)
+            if test is None:
+                return replace(verdict, notes=[*notes, "The time ran out before the gate had finished."])
+            ran, measure, rows = test
+            beats_stock, harm = rows.pop("stock")["kept"], _harm(ran)
+            unproven = {name: row["speedup"]["ratio"] for name, row in rows.items() if not row["kept"]}
+            stock_row = _row("stock", ran, "stock", measure) | {"speedup": None, "kept": True}
+            if beats_stock and not unproven and not harm:
+                if left_out := len(self.instances) - len(ran.instances):
+                    notes.append(f"The time ran out with {left_out} validation instance(s) unfinished.")
                 gain = str(ran.speedup("stock", "policy", measure))
-                return Verdict(policy, measure, [first, *rows.values(), *dropped], gain, saving, verdict.notes + notes)
-            weakest = unproven[0] if unproven and not harm else list(rows)[-1]
+                saving = float(np.mean(ran.values("stock") - ran.values("policy")))
+                return Verdict(policy, measure, [stock_row, *rows.values(), *dropped], gain, saving, notes)
+            weakest = min(unproven, key=unproven.__getitem__) if unproven and not harm else list(rows)[-1]
+            if harm:
+                notes.append(f"With the part {weakest}, the policy {harm}.")
             dropped.append(rows[weakest] | {"kept": False})
-            notes = [f"With the part {weakest}, the policy {harm}."] * bool(harm)
-            policy, verdict = (
-                policy.without(weakest),
-                Verdict(STOCK, measure, [first, *dropped], notes=verdict.notes + notes),
-            )
+            policy, verdict = policy.without(weakest), Verdict(STOCK, measure, [stock_row, *dropped], notes=notes)
         return verdict
 
     def beats(self, challenger: Policy, holder: Policy, budget: Budget) -> bool:
-        tested = self._test(challenger, {"holder": holder}, budget)
-        return tested is not None and tested[2]["holder"]["kept"]
+        test = self._test(challenger, {"holder": holder}, budget)
+        return test is not None and test.rows["holder"]["kept"]
 
-    def _test(
-        self, policy: Policy, rivals: dict[str, Policy], budget: Budget
-    ) -> tuple[Comparison, Measure, dict[str, dict[str, Any]]] | None:
-        """For each rival, a row that says whether the policy is faster. A first look settles the clear cases."""
-        arms = {name: Arm(f"rival {name}", rival) for name, rival in rivals.items()}
-        others = [arm for arm in arms.values() if not arm.policy.is_stock]
-        look = replace(self, instances=self.instances[:FIRST_LOOK]).compare([Arm("policy", policy), *others], budget)
+    def _test(self, policy: Policy, rivals: dict[str, Policy], budget: Budget) -> "_Test | None":
+        """A first look settles the clear cases. The close ones run beside the policy, on all instances."""
+        own = Arm("policy", policy, occasion=self.occasion)
+        arms = {name: Arm(f"rival {name}", rival, occasion=self.occasion) for name, rival in rivals.items()}
+        first = replace(self, instances=self.instances[:FIRST_LOOK])
+        look = first.compare([own, *(arm for arm in arms.values() if not arm.policy.is_stock)], budget)
         if not look.instances:
             return None
         measure = look.measure()
-        seen = {name: "stock" if rival.is_stock else arms[name].name for name, rival in rivals.items()}
-        close = [name for name in rivals if look.speedup(seen[name], "policy", measure).low <= CLEAR_GAIN]
-        ran = self.compare([Arm("policy", policy), *(arms[name] for name in close)], budget)
-        if not ran.instances:
+        labels = {name: "stock" if rival.is_stock else arms[name].name for name, rival in rivals.items()}
+        close = [name for name in rivals if look.speedup(labels[name], "policy", measure).low <= CLEAR_GAIN]
+        runs_stock = any(rivals[name].is_stock for name in close)
+        beside = (self.widened() if close and not runs_stock else self)._run(
+            [own, *(arms[name] for name in close)], budget
+        )
+        ran = self.compare([own], budget)
+        if not (ran.instances and beside.instances):
             return None
-        rows = {}
-        for name in rivals:
-            source, rival = (
-                (ran, arms[name].name) if name in close else (ran if seen[name] == "stock" else look, seen[name])
-            )
-            faster = is_faster(source.values(rival, measure), source.values("policy", measure), source.shift(measure))
-            gain = asdict(source.speedup(rival, "policy", measure))
-            rows[name] = _row(name, source, "policy", measure) | {"speedup": gain, "kept": faster}
-        return ran, measure, rows
+        sources = {name: (ran if rivals[name].is_stock else look, labels[name]) for name in rivals}
+        sources |= {name: (beside, arms[name].name) for name in close}
+        return _Test(ran, measure, {name: _judged_row(name, *source, measure) for name, source in sources.items()})
+
+
+class _Test(NamedTuple):
+    ran: Comparison  # the policy and stock
+    measure: Measure
+    rows: dict[str, dict[str, Any]]  # by rival; `kept` says whether the policy is faster
+
+
+def _judged_row(name: str, ran: Comparison, rival: str, measure: Measure) -> dict[str, Any]:
+    faster = is_faster(ran.values(rival, measure), ran.values("policy", measure), ran.shift(measure))
+    agrees = not ran.wrong("policy")
+    return _row(name, ran, "policy", measure) | {
+        "speedup": asdict(ran.speedup(rival, "policy", measure)),
+        "kept": faster and agrees,
+    }
 
 
 def _harm(ran: Comparison) -> str | None:

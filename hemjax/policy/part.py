@@ -18,6 +18,7 @@ from hemjax.data.own_code import Library
 from hemjax.policy import records
 from hemjax.policy.clock import Clock
 from hemjax.solvers.knobs import Knob, Parameters
+from hemjax.solvers.scip.choices import EXCLUSIVE_AREAS
 from hemjax.solvers.scip.overrides import Overrides
 from hemjax.solvers.solver import Backend
 
@@ -102,6 +103,10 @@ class Part:
     def check_stored(self, backend: Backend) -> None:
         """Raise an `InputError` for what a policy file must not hold."""
 
+    def overrules(self, parameter: str) -> bool:
+        """Whether the parameter has no effect while this part acts. It then keeps the value that was tuned without it."""
+        return False
+
     def knobs(self) -> dict[str, Knob]:
         """For the settings search. Their parameters start with `hemjax/`, and come back in `solve.overrides.values`."""
         return {}
@@ -121,6 +126,9 @@ class ScipPart(Part):
     """Acts inside a SCIP solve."""
 
     replaces: ClassVar[str | None] = None  # the area of SCIP in which a user's own choice makes this part stand down
+
+    def overrules(self, parameter: str) -> bool:
+        return self.replaces in EXCLUSIVE_AREAS and parameter.startswith(f"{self.replaces}/")
 
     def attach(self, model: Model, solve: SolveContext) -> Handle | None:
         raise NotImplementedError

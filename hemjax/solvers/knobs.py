@@ -48,6 +48,7 @@ class Space:
     starts: Mapping[str, Candidate] = field(default_factory=dict)
     surveys: Callable[[Candidate], dict[str, Candidate]] = lambda candidate: {}  # its variants that are worth a profile
     diagnose: Callable[[dict[str, list[Profile]]], Diagnosis] = lambda profiles: Diagnosis()
+    fixed: Parameters = field(default_factory=dict)  # in every candidate
 
     def tidy(self, candidate: Candidate) -> dict[str, str]:
         """Without the knobs that are at their default, or that the other knobs leave with no effect."""
@@ -56,7 +57,7 @@ class Space:
 
     def parameters(self, candidate: Candidate) -> dict[str, Value]:
         chosen = [self.knobs[name].options[option] for name, option in self.tidy(candidate).items()]
-        return {name: value for parameters in chosen for name, value in parameters.items()}
+        return {name: value for parameters in (self.fixed, *chosen) for name, value in parameters.items()}
 
 
 def knob(name: str, weight: float, *values: Value, when: Callable[[Candidate], bool] = Knob.applies) -> dict[str, Knob]:

@@ -7,7 +7,7 @@ all that is left, so time that one turn does not use is never lost.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from hemjax.data.likeness import envelope_of
 from hemjax.execution.budget import Budget
 from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
-from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate, Verdict
+from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.policy.file import load, save
 from hemjax.policy.part import ArrayPart, ScipPart
 from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import Kind
-from hemjax.training.long_runs import LONG_RUN, confirm_long_runs, long_run_seconds
+from hemjax.training.conclusion import conclude, long_run_seconds
 
 _STOCK_SHARE = 0.12  # of the whole run
 _RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.3  # of the time left for learning after a turn
@@ -45,17 +45,16 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
 
     learners = {part.name: part.learner()(run) for part in run.config.part_types() if _fits(run, part)}
     policy = Policy(solver=run.runner.backend, kinds=_kinds(run, times))
-    for name, learner in learners.items():
-        budget = learning_time(policy)
-        policy = _step(run, f"{name} turn", lambda: _turn(run, learner, policy, budget))  # noqa: B023
-        earlier = list(learners)[: list(learners).index(name)]
-        for other in earlier if name in policy.parts and name != list(learners)[-1] else ():
+    for turn, (name, learner) in enumerate(learners.items()):
+        policy = _step(run, f"{name} turn", partial(_turn, run, learner, policy, learning_time(policy)))
+        has_joined, is_last = name in policy.parts, turn == len(learners) - 1  # After the last, `finish` adapts.
+        for other in list(learners)[:turn] if has_joined and not is_last else ():
             budget = learning_time(policy).share(_ADAPTING_SHARE)
-            policy = _step(run, f"{other} with {name}", lambda: learners[other].adapt(policy, budget))  # noqa: B023
+            policy = _step(run, f"{other} with {name}", partial(learners[other].adapt, policy, budget))
     for name, learner in learners.items():
-        policy = _step(run, f"{name} finish", lambda: learner.finish(policy, learning_time(policy)))  # noqa: B023
+        policy = _step(run, f"{name} finish", partial(learner.finish, policy, learning_time(policy)))
     run.runner.observers.clear()
-    policy = _conclude(run, gate, policy, holder)
+    policy = conclude(run, gate, policy, holder)
     for file in run.folder.glob("candidate-*.safetensors"):
         file.unlink()
     return policy
@@ -76,14 +75,12 @@ def _open_gate(run: Run) -> Gate:
         sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
         run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
         return {
-            "instances": [one.digest for one in planned.instances],
+            "digests": [one.digest for one in planned.instances],
             "seeds": planned.seeds,
-            "limit": planned.time_limit,
+            "time_limit": planned.time_limit,
         }
 
-    stored = run.stage("validation plan", plan, each_budget=True)
-    instances = [one for one in gate.instances if one.digest in stored["instances"]] or gate.instances
-    return replace(gate, instances=instances, seeds=stored["seeds"], time_limit=stored["limit"])
+    return gate.with_plan(**run.stage("validation plan", plan, each_budget=True))
 
 
 def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
@@ -101,7 +98,9 @@ def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
 def _gate_seconds(run: Run, gate: Gate, policy: Policy, stock_typical: float, has_holder: bool) -> float:
     """The gate runs the policy, the policy without each part, and any holder."""
     trials, stock, parts = run.trials, gate.stock_seconds(), max(len(policy.parts), 1)
-    needed = (parts + has_holder) * min(gate.wall_seconds(_MEAN_OVER_TYPICAL * trials.seconds_per_run), 1.1 * stock)
+    per_solve = min(_MEAN_OVER_TYPICAL * trials.seconds_per_run, 1.1 * float(gate.stock_times().mean()))
+    arms = parts + has_holder
+    needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
     if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
         needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
     if trials.measure == "integral" or stock_typical < 2 * CLEAR_GAIN * trials.typical:
@@ -145,45 +144,3 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
     run.report(part.name, note, joins=joins)
     run.notes.append(note)
     return base.with_part(part) if joins else base
-
-
-def _conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> Policy:
-    times_out = run.trials.measure == "integral"
-    if times_out:
-        patience = LONG_RUN * run.time_limit
-        candidate = candidate.but(
-            kinds=tuple(Kind(one.envelope, patience, 8 * patience, True) for one in candidate.kinds)
-        )
-    budget = run.budget.minus(min(long_run_seconds(run), 0.5 * run.budget.left) if times_out else 0)
-    verdict = gate.judge(candidate, budget)
-    policy, notes = verdict.policy, run.notes + verdict.notes
-    if holder is not None and (policy.is_stock or not gate.beats(policy, holder, budget)):
-        kept = "More minutes found nothing that beats the policy validated earlier, so that stays."
-        return run.save(
-            holder, **holder.training | {"notes": list(dict.fromkeys([*holder.training.get("notes", ()), kept]))}
-        )
-    validated = policy.fingerprint() if not policy.is_stock else candidate.fingerprint()
-    if times_out and not policy.is_stock:
-        policy, note = confirm_long_runs(run, gate, policy)
-        notes.append(note)
-    spent = run.elapsed() * run.runner.pool.workers
-    payback = math.ceil(spent / verdict.saving) if verdict.saving > 0 and verdict.measure == "time" else None
-    outcome = {
-        "measure": verdict.measure,
-        "parts": verdict.parts,
-        "notes": notes,
-        "payback": payback,
-        "validated": validated,
-    }
-    return run.save(policy, **outcome, verdict=_sentence(verdict, candidate, run.stock_name))
-
-
-def _sentence(verdict: Verdict, candidate: Policy, stock: str) -> str:
-    if not verdict.parts and (verdict.notes or not candidate.is_stock):
-        return f"The time ran out before anything was validated, so the policy is {stock}. Give it more --minutes."
-    if verdict.gain is None:
-        return f"Nothing beat {stock}, so the policy is {stock}."
-    what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
-    return (
-        f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {verdict.policy.describe()}."
-    )

@@ -49,7 +49,7 @@ class TrainOptions(*reversed(_METHOD_CLASSES), RunOptions):  # type: ignore[misc
     """As the user gave them. From Python, an option that names own code may also be the code itself."""
 
     def __post_init__(self) -> None:
-        pass
+        """`TrainConfig` does the checking."""
 
 
 class TrainConfig(TrainOptions):
@@ -68,10 +68,8 @@ class TrainConfig(TrainOptions):
         defaults = self._defaults()
         for name in METHOD_OPTIONS:
             owner = next(method for method, (_, own) in _METHODS.items() if name in own)
-            require(
-                name in defaults or values[name] in (None, ()),
-                f"{name} is an option of method {owner}, not {self.method}",
-            )
+            fits = name in defaults or values[name] in (None, ())
+            require(fits, f"{name} is an option of method {owner}, not {self.method}")
             values[name] = defaults.get(name) if values[name] is None else values[name]
         values |= {name: self._looked_up(name, values[name], choices) for name, choices in _CODE_OPTIONS.items()}
         values["features"] = tuple(self._looked_up("features", one, ()) for one in _listed(self.features))
@@ -106,9 +104,7 @@ class TrainConfig(TrainOptions):
         def plain(value: Any) -> Any:
             if isinstance(value, tuple):
                 return [plain(item) for item in value] or None
-            return (
-                value.name if isinstance(value, OwnCode) else str(value.resolve()) if isinstance(value, Path) else value
-            )
+            return str(value.resolve()) if isinstance(value, Path) else getattr(value, "name", value)
 
         return {
             option.name: plain(getattr(self, option.name)) for option in fields(TrainOptions) if option.name != "code"

@@ -51,8 +51,7 @@ class SimulatedGate(Gate):
 
     outcome: object = None
 
-    def compare(self, arms, budget):
-        arms = [hemjax.Arm("stock"), *arms]
+    def _run(self, arms, budget):
         results = {arm.name: [[self.outcome(arm.policy, int(one.name))] for one in self.instances] for arm in arms}
         return Comparison(self.instances, results, self.time_limit)
 
@@ -87,3 +86,21 @@ def test_a_smaller_integral_does_not_make_up_for_a_poor_solution_at_the_limit(ob
         return result if policy.is_stock else replace(result, objective=objective, integral=1000 + number)
 
     assert simulated(8, outcome).judge(Policy([Idle()]), UNLIMITED).policy.is_stock != passes
+
+
+def test_a_close_case_is_also_judged_on_the_instances_that_stock_had_no_time_for():
+    noise = np.random.default_rng(0).normal(0, 0.25, 60)
+
+    def outcome(policy, number):
+        gains = 3 * ("settings" in policy.parts) + (0.15 + noise[number]) * ("idle" in policy.parts)
+        return Result("", "optimal", 1, float(np.exp(6 - gains)))
+
+    gate, policy = simulated(60, outcome), Policy.of({"lp/pricing": "s"}, Idle())
+    few = replace(gate, instances=gate.instances[:4])
+    assert [*few.judge(policy, UNLIMITED).policy.parts] == ["settings"]
+    rows = replace(few, spare=gate.instances[4:]).judge(policy, UNLIMITED).parts
+    assert [(row["name"], row["runs"], row["kept"]) for row in rows] == [
+        ("stock", 4, True),
+        ("settings", 4, True),
+        ("idle", 60, True),
+    ]

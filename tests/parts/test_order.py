@@ -68,12 +68,12 @@ def test_a_predicted_start_saves_iterations_and_keeps_the_optimum(tmp_path, monk
 def test_auto_on_lps_gives_each_part_a_turn_and_resumes(placements, tmp_path, capsys, monkeypatch, solves_per_minute):
     solves_per_minute(400)
     monkeypatch.setattr(start, "MOST_STEPS", 20)
-    policy = hemjax.train(placements, tmp_path, relax=True, minutes=2)
+    policy = hemjax.train(placements, tmp_path, relax=True, minutes=1.5)
     assert "settings" in policy.parts
     assert all(any(f"the part {name} gave" in note for note in policy.training["notes"]) for name in ("start", "order"))
     assert (policy.solver, policy.training["faults"]) == ("highs", [])
     assert "stock HiGHS" in capsys.readouterr().out
-    assert hemjax.train(placements, tmp_path, relax=True, minutes=2).fingerprint() == policy.fingerprint()
+    assert hemjax.train(placements, tmp_path, relax=True, minutes=1.5).fingerprint() == policy.fingerprint()
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs"])
@@ -150,7 +150,7 @@ def test_an_experts_clusters_travel_with_the_policy_and_have_to_match(placements
 @pytest.mark.parametrize("trivial", [1, 9])
 def test_validation_lps_that_need_no_iteration_do_not_cost_the_trained_weights(placements, tmp_path, trivial):
     folder = shutil.copytree(placements, tmp_path / "data")
-    config = TrainConfig(**QUICK, split="single", solves=256, validate_every=2)
+    config = TrainConfig(**QUICK, split="single", solves=128, validate_every=1)
     with open_run(folder, tmp_path / "run", config) as opened:
         for number in range(trivial):
             (tmp_path / f"{number}.lp").write_text(f"min\n x\nst\n c: x >= {number + 1}\nend\n")

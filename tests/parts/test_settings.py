@@ -9,7 +9,7 @@ from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.parts.settings.effects import Effects
 from hemjax.parts.settings.exploration import Exploration
-from hemjax.parts.settings.learner import _candidate_of
+from hemjax.parts.settings.learner import _beside, _candidate_of
 from hemjax.solvers.knobs import Diagnosis
 from hemjax.solvers.solver import solver_of
 
@@ -89,3 +89,10 @@ def test_an_exploration_resumes_from_its_journal(trials, tmp_path):
 
     assert explore(10) == (10, 10)
     assert explore(16) == (16, 16)
+
+
+def test_what_a_part_overrules_keeps_its_value_for_the_solves_without_that_part():
+    so_far = {"cutselection/hybrid/minorthoroot": 0.1, "lp/pricing": "s"}
+    space = _beside(SPACE, list(Policy(rule=print).parts.values()), so_far)
+    assert space.parameters({"cutselection/hybrid/minorthoroot": "0.5"}) == {"cutselection/hybrid/minorthoroot": 0.1}
+    assert space.parameters({"lp/pricing": "q"})["lp/pricing"] == "q"

@@ -14,12 +14,14 @@ from hemjax.execution.budget import UNLIMITED, Budget
 from hemjax.interface.cli import run as run_command
 from hemjax.measuring.gate import Gate
 from hemjax.measuring.trials import Trials
+from hemjax.parts.cuts.learner import CutsLearner
+from hemjax.parts.cuts.options import METHODS
 from hemjax.parts.settings.search import Search
 from hemjax.solvers.solver import solver_of
 from hemjax.training import auto
+from hemjax.training.conclusion import confirm_long_runs
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run, read_split
-from hemjax.training.long_runs import confirm_long_runs
 
 QUICK = {"parts": ["settings"], "minutes": 0.6, "time_limit": 30}
 
@@ -97,8 +99,8 @@ class SlowLearner(hemjax.Learner):
 
 def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_drops_that(graphs, tmp_path):
     folder = shutil.copytree(graphs, tmp_path / "mixed")
-    hemjax.generate("indset", folder, count=16, seed=5, nodes=40, affinity=20)
-    policy = hemjax.train(folder, tmp_path / "run", **QUICK | {"parts": ["settings", Slow], "minutes": 1.5})
+    hemjax.generate("indset", folder, count=16, seed=5, nodes=24, affinity=14)
+    policy = hemjax.train(folder, tmp_path / "run", **QUICK | {"parts": ["settings", Slow], "minutes": 1})
     assert {part["name"]: part["kept"] for part in policy.training["parts"]} == {
         "stock": True,
         "settings": True,
@@ -110,8 +112,10 @@ def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_d
     assert searched == {"kind 1", "kind 2", "kind 1 with slow", "kind 2 with slow"}
 
 
-def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path):
-    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=1.5, time_limit=30)
+def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path, monkeypatch):
+    monkeypatch.setattr(CutsLearner, "share", 0.8)
+    monkeypatch.setitem(METHODS["hem-plus"], "imitation_steps", 10)
+    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=0.8, time_limit=30)
     assert any("the part cuts gave" in note for note in policy.training["notes"])
     assert any(line["event"] == "step" for line in read_lines(tmp_path / "metrics.jsonl"))
     assert not policy.training["faults"]

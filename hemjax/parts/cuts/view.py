@@ -2,13 +2,19 @@
 
 import struct
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pyscipopt import Model
 from pyscipopt.scip import Row
 
+from hemjax.data.solution import BASIC, BASIS_STATES, FREE, Basis
 from hemjax.parts.cuts.rounds import CutRows
+from hemjax.solvers.files.linear_part import with_infinities
 from hemjax.solvers.solver import NoVerdict, Request, solver_of
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 MOST_ENTRIES = 30_000  # for which the columns are looked up, at 0.4 microseconds each
 
@@ -59,12 +65,39 @@ class ScipCuts:
 
     def look_ahead(self) -> np.ndarray:
         """HiGHS solves a copy of the LP, since a dive from inside the selector can crash SCIP."""
-        from hemjax.parts.cuts.node_lp import current_lp  # SciPy would slow every solve's start.
-
-        problem, start = current_lp(self._model, self._cuts)
+        problem, start = _current_lp(self._model, self._cuts)
         try:
             duals = solver_of("highs").solve(problem, Request(start=start)).duals
         except NoVerdict:
             duals = None
         norms = np.array([cut.getNorm() for cut in self._cuts])
         return 0 * norms if duals is None else np.abs(duals[-len(norms) :]) * norms
+
+
+def _current_lp(model: Model, cuts: list[Row]) -> tuple["Problem", Basis]:
+    """The LP of the node being solved with `cuts` as its last rows, and the basis that SCIP has without them."""
+    from scipy import sparse  # SciPy would slow every solve's start.
+
+    from hemjax.data.problem import Problem
+
+    columns, own_rows = model.getLPColsData(), model.getLPRowsData()
+    rows = [*own_rows, *cuts]
+    indices = np.fromiter((column.getLPPos() for row in rows for column in row.getCols()), np.int32)
+    values = np.fromiter((value for row in rows for value in row.getVals()), float)
+    starts = np.cumsum([0, *(row.getNNonz() for row in rows)], dtype=np.int32)
+    constants = np.array([row.getConstant() for row in rows])
+    # A column that is outside the LP has the position -1, and stands at 0.
+    matrix = sparse.csr_array((values * (indices >= 0), indices.clip(0), starts), shape=(len(rows), len(columns)))
+    matrix.sum_duplicates()
+    problem = Problem(
+        cost=np.array([column.getObjCoeff() for column in columns]),
+        matrix=matrix,
+        row_lower=with_infinities(model, [row.getLhs() for row in rows]) - constants,
+        row_upper=with_infinities(model, [row.getRhs() for row in rows]) - constants,
+        lower=with_infinities(model, [column.getLb() for column in columns]),
+        upper=with_infinities(model, [column.getUb() for column in columns]),
+        is_integer=np.zeros(len(columns), bool),
+    )
+    numbers = {name: number for number, name in enumerate(BASIS_STATES)} | {"zero": FREE}
+    column_states, row_states = ([numbers[one.getBasisStatus()] for one in side] for side in (columns, own_rows))
+    return problem, Basis(np.array(column_states), np.array(row_states + [BASIC] * len(cuts)))

@@ -1,5 +1,6 @@
 """Learning the settings: a search for each kind of instance, and a new one whenever another part has joined."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from hemjax.execution.budget import Budget
@@ -39,36 +40,31 @@ class SettingsLearner(Learner):
             return policy
         for search, turn in zip(searches, budget.split(len(searches)), strict=True):
             search.explore(turn, _EARLY_RUNS / len(searches))
-        return with_parameters(policy, searches[0].space, *(search.leader for search in searches))
+        return with_parameters(policy, *(search.space.parameters(search.leader) for search in searches))
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
         if not (searches := self._open(policy, budget.share(0.6))):
             return policy
-        winners, kinds, space = [], [], searches[0].space
+        winners, kinds = [], []
         turns = (budget.share(1 - _CHOICE_SHARE) if searches[1:] else budget).split(len(searches))
         for search, kind, turn in zip(searches, policy.kinds, turns, strict=True):
             search.explore(turn.share(1 - _FINAL_SHARE), 1 / len(searches))
             winner, values = search.final(turn)
             winners.append(winner)
             kinds.append(kind if kind.patience is None else kind.expecting(values or [2 * search.trials.typical]))
-        by_kind = with_parameters(policy, space, *winners).but(kinds=tuple(kinds))
+        by_kind = with_parameters(policy, *winners).but(kinds=tuple(kinds))
         if len(searches) == 1:
             return by_kind
-        entrants = {"by kind": by_kind} | {
-            str(n): with_parameters(by_kind, space, one) for n, one in enumerate(winners)
-        }
+        entrants = {"by kind": by_kind} | {str(n): with_parameters(by_kind, one) for n, one in enumerate(winners)}
         return entrants[race(self.run.trials, entrants, budget, heats=24).ranking()[0]]
 
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
-        others = {name: part for name, part in policy.parts.items() if name != Settings.name}
-        knobs = {name: knob for part in others.values() for name, knob in part.knobs().items()}
-        space = replace(
-            self._space, knobs={**self._space.knobs, **knobs}, starts={"stock": {}} | dict(self._space.starts)
-        )
-        if space.knobs and tuple(others) not in self._searches:
+        others = [part for part in policy.parts.values() if part.name != Settings.name]
+        names = tuple(part.name for part in others)
+        if names not in self._searches and (self._space.knobs or any(part.knobs() for part in others)):
             turns = enumerate(budget.split(len(self.run.kinds)))
-            self._searches[tuple(others)] = [self._open_kind(kind, space, policy, turn) for kind, turn in turns]
-        searches = self._searches.get(tuple(others), [])
+            self._searches[names] = [self._open_kind(kind, policy, others, turn) for kind, turn in turns]
+        searches = self._searches.get(names, [])
         if searches:
             slowest = max(
                 (search.trials for search in searches), key=lambda one: (one.measure == "integral", one.typical)
@@ -76,22 +72,30 @@ class SettingsLearner(Learner):
             self.run.trials = slowest.but(instances=interleaved([search.trials.instances for search in searches]))
         return searches
 
-    def _open_kind(self, kind: int, space: Space, policy: Policy, budget: Budget) -> Search:
+    def _open_kind(self, kind: int, policy: Policy, others: list[Part], budget: Budget) -> Search:
         run, base = self.run, policy.but(kinds=(Kind(),))
-        name, trials = (
-            f"kind {kind + 1}" if run.kinds[1:] else "the family",
-            self._first_trials.but(instances=run.kinds[kind]),
-        )
-        starts = {
-            label: with_parameters(base, space, start) for label, start in {**self._space.starts, "stock": {}}.items()
-        }
-        pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, starts, budget.share(_PILOT_SHARE)))
-        ranked = {label: space.starts[label] for label in pilot["ranking"] if label in space.starts}
-        if others := [other for other in policy.parts if other != Settings.name]:
-            name += f" with {' and '.join(others)}"
-            settings = policy.parts.get(Settings.name)
-            ranked = {"the settings so far": _candidate_of(space, settings.for_kind(kind) if settings else {})} | ranked
+        name = f"kind {kind + 1}" if run.kinds[1:] else "the family"
+        trials = self._first_trials.but(instances=run.kinds[kind])
+        so_far = policy.parts[Settings.name].for_kind(kind) if Settings.name in policy.parts else {}
+        space, starts = _beside(self._space, others, so_far), {**self._space.starts, "stock": {}}
+        entrants = {label: with_parameters(base, space.parameters(start)) for label, start in starts.items()}
+        pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, entrants, budget.share(_PILOT_SHARE)))
+        ranked = {label: starts[label] for label in pilot["ranking"] if label in starts}
+        if others:
+            name += f" with {' and '.join(part.name for part in others)}"
+            ranked = {"the settings so far": _candidate_of(space, so_far)} | ranked
         return Search(run, name, space, _after_pilot(trials, pilot), base, ranked, budget)
+
+
+def _beside(space: Space, others: list[Part], so_far: Parameters) -> Space:
+    """With the other parts' own knobs. What they overrule stays as it is, for the solves in which they stand down."""
+
+    def is_overruled(names: Iterable[str]) -> bool:
+        return any(part.overrules(name) for part in others for name in names)
+
+    knobs = {name: knob for name, knob in space.knobs.items() if not any(map(is_overruled, knob.options.values()))}
+    knobs |= {name: knob for part in others for name, knob in part.knobs().items()}
+    return replace(space, knobs=knobs, fixed={name: value for name, value in so_far.items() if is_overruled([name])})
 
 
 def _after_pilot(trials: Trials, pilot: dict) -> Trials:

@@ -12,7 +12,7 @@ from hemjax.parts.settings.effects import Effects
 from hemjax.parts.settings.exploration import MAX_INSTANCES, Exploration
 from hemjax.parts.settings.part import Settings
 from hemjax.policy.policy import Policy
-from hemjax.solvers.knobs import Candidate, Diagnosis, Space
+from hemjax.solvers.knobs import Candidate, Diagnosis, Parameters, Space
 
 _RUNS_PER_MINUTE = 800  # Quick families reach this and end early, as more runs would teach little.
 # Shares of the time left. Runs that time out are too few to explore with, so there the starting point counts for more.
@@ -52,7 +52,7 @@ class Search:
         return self._effects.leader
 
     def policy(self, candidate: Candidate) -> Policy:
-        return with_parameters(self.base, self.space, candidate)
+        return with_parameters(self.base, self.space.parameters(candidate))
 
     def explore(self, budget: Budget, share_of_runs: float) -> None:
         until, interval = (
@@ -67,7 +67,7 @@ class Search:
         self._effects.refit()
         self._report_exploration()
 
-    def final(self, budget: Budget) -> tuple[Candidate, list[float]]:
+    def final(self, budget: Budget) -> tuple[Parameters, list[float]]:
         """Race the leader, its short and its cautious form, an earlier leader and the start, on fresh seeds.
 
         Gives the winner, and its measure in each heat.
@@ -93,7 +93,7 @@ class Search:
             winner = "leader" if "leader" in finalists else "short"
             outcome = "there was no time to compare the finalists, so the search's best stays"
         self._run.report("final", f"Final for {self._name}: {outcome}.", winner=winner)
-        return finalists[winner], [trials.value_at(cost) for cost in standings.costs[winner]]
+        return self.space.parameters(finalists[winner]), [trials.value_at(cost) for cost in standings.costs[winner]]
 
     def _race_starts(self, starts: dict[str, Candidate], budget: Budget) -> dict:
         trials, by_time = self.trials, self.trials.measure == "time"
@@ -136,9 +136,8 @@ class Search:
             self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
 
 
-def with_parameters(base: Policy, space: Space, *by_kind: Candidate) -> Policy:
+def with_parameters(base: Policy, *by_kind: Parameters) -> Policy:
     """`base` with these settings in place of its own."""
-    parameters = tuple(map(space.parameters, by_kind))
-    if any(parameters):
-        return base.with_part(Settings(parameters))
+    if any(by_kind):
+        return base.with_part(Settings(by_kind))
     return base.without(Settings.name) if Settings.name in base.parts else base

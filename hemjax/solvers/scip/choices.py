@@ -10,7 +10,8 @@ from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.scip.events import PLUGIN_PREFIX
 
 # SCIP asks one plug-in of each of these areas: the one with the highest priority.
-_PRIORITY = re.compile(r"(branching|nodeselection|cutselection)/[^/]+/(?:std)?priority")
+EXCLUSIVE_AREAS = ("branching", "nodeselection", "cutselection")
+_PRIORITY = re.compile(rf"({'|'.join(EXCLUSIVE_AREAS)})/[^/]+/(?:std)?priority")
 # The switches that `setSeparating(OFF)`, `setHeuristics(OFF)` and `setPresolve(OFF)` turn off.
 _SWITCHES = {
     "separating": re.compile(r"separating/[^/]+/freq|constraints/[^/]+/sepafreq"),

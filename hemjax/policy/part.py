@@ -104,7 +104,7 @@ class Part:
         """Raise an `InputError` for what a policy file must not hold."""
 
     def overrules(self, parameter: str) -> bool:
-        """Whether the parameter has no effect while this part acts. It then keeps the value that was tuned without it."""
+        """Whether the parameter has no effect while this part acts. It then keeps the value tuned without it."""
         return False
 
     def knobs(self) -> dict[str, Knob]:

@@ -89,7 +89,7 @@ def test_a_smaller_integral_does_not_make_up_for_a_poor_solution_at_the_limit(ob
 
 
 def test_a_close_case_is_also_judged_on_the_instances_that_stock_had_no_time_for():
-    noise = np.random.default_rng(0).normal(0, 0.25, 60)
+    noise = 0.25 * (-1) ** np.arange(60)
 
     def outcome(policy, number):
         gains = 3 * ("settings" in policy.parts) + (0.15 + noise[number]) * ("idle" in policy.parts)

@@ -99,7 +99,7 @@ class SlowLearner(hemjax.Learner):
 
 def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_drops_that(graphs, tmp_path):
     folder = shutil.copytree(graphs, tmp_path / "mixed")
-    hemjax.generate("indset", folder, count=16, seed=5, nodes=24, affinity=14)
+    hemjax.generate("setcover", folder, count=16, rows=60, columns=100, density=0.1)
     policy = hemjax.train(folder, tmp_path / "run", **QUICK | {"parts": ["settings", Slow], "minutes": 1})
     assert {part["name"]: part["kept"] for part in policy.training["parts"]} == {
         "stock": True,
@@ -115,7 +115,7 @@ def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_d
 def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path, monkeypatch):
     monkeypatch.setattr(CutsLearner, "share", 0.8)
     monkeypatch.setitem(METHODS["hem-plus"], "imitation_steps", 10)
-    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=0.8, time_limit=30)
+    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=0.6, time_limit=30)
     assert any("the part cuts gave" in note for note in policy.training["notes"])
     assert any(line["event"] == "step" for line in read_lines(tmp_path / "metrics.jsonl"))
     assert not policy.training["faults"]

@@ -94,15 +94,15 @@ class Evaluate(EvaluateOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Demo:
-    """Generate set-cover instances, train on them, and evaluate on fresh ones."""
+    """Learn settings and a branching network for set cover, and test them on fresh instances."""
 
     out: Path = Path("hemjax-demo")
     """Where to keep the instances, the run and the results."""
-    minutes: float = 2.5
+    minutes: float = 3.7
     """Time for training."""
-    rows: int = 400
+    rows: int = 500
     """Size of the instances, which have twice as many columns."""
-    tests: int = 30
+    tests: int = 20
     """Held-out instances."""
     workers: int | None = None
     """Solver processes. Default: the cores available."""
@@ -112,7 +112,11 @@ class Demo:
             hemjax.generate(
                 "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
             )
-        hemjax.train(self.out / "instances", self.out / "run", minutes=self.minutes, workers=self.workers)
+        run, parts = self.out / "run", ("settings", "branching")
+        policy = hemjax.train(self.out / "instances", run, parts=parts, minutes=self.minutes, workers=self.workers)
         print(flush=True)
-        hemjax.evaluate(self.out / "test", self.out / "run", self.out / "evaluation", workers=self.workers)
+        rivals = [hemjax.Arm("settings alone", policy.without("branching"))] if "branching" in policy.parts else []
+        hemjax.evaluate(
+            self.out / "test", run, self.out / "evaluation", rivals=rivals, controls=False, workers=self.workers
+        )
         return 0

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar, Union
 
 from tyro.conf import Positional
 
@@ -14,22 +15,26 @@ from hemjax.interface.messages import complain
 from hemjax.measuring.options import CodeOption, VariabilityOptions
 from hemjax.solvers.solver import SolverOption
 
+T = TypeVar("T")
+# For `X | None` tyro loads a type checker, which would be a sixth of the start-up of `hemjax solve`.
+_Maybe = Union[None, T]  # noqa: UP007
+
 
 @dataclass(frozen=True, kw_only=True)
-class Solve(CodeOption):
+class Solve:
     """Solve model files, under a policy or with the stock solver."""
 
     files: Positional[tuple[str, ...]]
     """.mps or .lp files, plain or .gz."""
-    policy: str | None = None
+    policy: _Maybe[str] = None
     """A run folder, a policy file, or the name of a shipped policy."""
-    solver: SolverOption | None = None
+    solver: _Maybe[SolverOption] = None
     """Default: the policy's, else SCIP for a MILP and HiGHS for an LP."""
     relax: bool = False
     """Drop integrality."""
-    time_limit: float | None = None
+    time_limit: _Maybe[float] = None
     """Seconds per file."""
-    solution: Path | None = None
+    solution: _Maybe[Path] = None
     """The file for the solution, or for several models a folder. A .json file also gets an LP's duals and basis."""
     seed: int = 0
     """The solver's random seed."""
@@ -37,11 +42,13 @@ class Solve(CodeOption):
     """Let a solve go back to stock behaviour."""
     json: bool = False
     """Print one JSON object a line."""
+    code: _Maybe[tuple[Path, ...]] = None
+    """Python files with the code of your own that the policy was trained with. They are run."""
 
     def run(self) -> int:
         require(self.files, "name at least one model file")
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
-        policy = hemjax.load(self.policy, parts=self.code)
+        policy = hemjax.load(self.policy, parts=self.code or ())
         options, status = options_without(self, "files", "policy", "solution", "json", "code"), 0
         for file, solution in zip(self.files, self._solution_paths(), strict=True):
             try:

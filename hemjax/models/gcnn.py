@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import jraph
 import numpy as np
@@ -46,10 +47,26 @@ class _HalfConvolution(nn.Module):
             return jnp.log1p(received)  # Degrees span orders of magnitude.
 
         received = jraph.GraphNetwork(message, gathered)(graph._replace(nodes=projected)).nodes
-        change = nn.relu(
-            nn.Dense(width, name="own")(nodes) + nn.Dense(width, use_bias=False, name="received")(received)
-        )
-        return jnp.where(is_updated[:, None], nodes + change, nodes)
+        return jnp.where(is_updated[:, None], _updated(nodes, received), nodes)
+
+
+class DenseHalfConvolution(nn.Module):
+    """The same update for a graph that is small enough to be a `matrix` [nodes, neighbours].
+
+    A message depends on its sender alone and is weighted by the edge, so summing them is one matrix product.
+    """
+
+    @nn.compact
+    def __call__(self, nodes: Array, neighbours: Array, matrix: Array) -> Array:
+        received = matrix @ nn.Dense(nodes.shape[1], name="message")(neighbours)
+        return _updated(nodes, received * jax.lax.rsqrt(1 + jnp.abs(received)))  # A signed square root, for large sums.
+
+
+def _updated(nodes: Array, received: Array) -> Array:
+    """Adds its layers to the module that calls it."""
+    width = nodes.shape[1]
+    own = nn.Dense(width, name="own")(nodes)
+    return nodes + nn.relu(own + nn.Dense(width, use_bias=False, name="received")(received))
 
 
 def _by_side(both: Array, is_first: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Which variable SCIP branches on."""

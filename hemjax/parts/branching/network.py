@@ -1,0 +1,31 @@
+"""The network as a function of a node's table, for training and for solving alike."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from hemjax.models.branching import BranchingNetwork
+from hemjax.models.hem import Params
+from hemjax.parts.branching.features import spring_graph
+from hemjax.parts.branching.part import BranchingArchitecture
+
+
+def init_params(key: Array, table: Array, architecture: BranchingArchitecture) -> Params:
+    return {"network": BranchingNetwork(**asdict(architecture)).init(key, spring_graph(table)[0])["params"]}
+
+
+def log_gains(architecture: BranchingArchitecture, params: Params, table: Array) -> Any:
+    """[columns, 2]"""
+    return BranchingNetwork(**asdict(architecture)).apply({"params": params["network"]}, spring_graph(table)[0])
+
+
+def compiled_log_gains(architecture: BranchingArchitecture, weights: Params, table: np.ndarray) -> Callable[..., Any]:
+    """For tables of this size, on the device that holds the weights."""
+    function = jax.jit(partial(log_gains, architecture)).lower(weights, table).compile()
+    jax.block_until_ready(function(weights, table))  # The first call loads the kernels.
+    return function

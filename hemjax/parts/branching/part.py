@@ -1,0 +1,56 @@
+"""The part `branching`: a small network that chooses the variable to branch on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pyscipopt import Model
+
+from hemjax.data.architecture import MAX_LAYERS, MAX_WIDTH
+from hemjax.data.errors import require
+from hemjax.parts.branching.rule import KNOBS, NetworkRule
+from hemjax.parts.branching.scorer import Scorer
+from hemjax.policy.part import Handle, Part, ScipPart, SolveContext
+from hemjax.solvers.knobs import Knob
+
+
+@dataclass(frozen=True)
+class BranchingArchitecture:
+    width: int = 16
+    """Size of the GCNN's embeddings."""
+    rounds: int = 1
+    """Rounds of messages, from the columns to the rows and back."""
+    linear: bool = False
+    """In place of the GCNN, a linear model on the same features."""
+
+    def __post_init__(self) -> None:
+        require(1 <= self.width <= MAX_WIDTH, f"width must be between 1 and {MAX_WIDTH}")
+        require(0 <= self.rounds <= MAX_LAYERS, f"rounds must be between 0 and {MAX_LAYERS}")
+
+
+LINEAR = BranchingArchitecture(linear=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Branching(ScipPart):
+    name, turn, replaces = "branching", 20, "branching"
+
+    architecture: BranchingArchitecture
+    params: dict[str, Any] = field(repr=False)
+    linear_params: dict[str, Any] = field(default_factory=dict, repr=False)  # a control, fitted to the same labels
+
+    def describe(self) -> str:
+        return "a linear branching rule" if self.architecture.linear else "a learned branching rule"
+
+    def attach(self, model: Model, solve: SolveContext) -> Handle:
+        rule = NetworkRule(Scorer(self, solve), solve)
+        rule.include(model)
+        return rule
+
+    def knobs(self) -> dict[str, Knob]:
+        return KNOBS
+
+    def controls(self, training: dict[str, Any]) -> dict[str, Part]:
+        return {"linear branching": Branching(LINEAR, self.linear_params)} if self.linear_params else {}
+
+
+PART = Branching

@@ -3,6 +3,7 @@
 from hemjax.data.architecture import Architecture, GraphArchitecture
 from hemjax.data.graph import graph_of
 from hemjax.models import formulation
+from hemjax.models.branching import BranchingNetwork, SpringGraph
 from hemjax.models.encoders import SetEncoder
 from hemjax.models.gcnn import GCNN, pad_graphs
 from hemjax.models.hem import Action, LogProbs, decide, init_params, log_probs
@@ -15,12 +16,14 @@ __all__ = [
     "GCNN",
     "Action",
     "Architecture",
+    "BranchingNetwork",
     "GraphArchitecture",
     "LogProbs",
     "PointerNetwork",
     "RatioHead",
     "ScoreNetwork",
     "SetEncoder",
+    "SpringGraph",
     "decide",
     "formulation",
     "graph_of",

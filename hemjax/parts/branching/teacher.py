@@ -24,19 +24,21 @@ class Label(NamedTuple):
     size: int
     places: np.ndarray  # in the flattened table
     entries: np.ndarray
-    gains: np.ndarray  # [size, 2]; NaN for a column that was not tried
+    tried: np.ndarray  # the candidates that strong branching has scored
+    gains: np.ndarray  # [tried, 2]
 
     @classmethod
     def of(cls, table: np.ndarray, tried: np.ndarray, gains: np.ndarray) -> "Label":
-        size, places = size_of(table), np.flatnonzero(table).astype(np.int32)
-        by_column = np.full((size, 2), np.nan, np.float32)
-        by_column[tried] = gains
-        return cls(size, places, table.flat[places], by_column)
+        places = np.flatnonzero(table).astype(np.int32)
+        return cls(size_of(table), places, table.flat[places], tried, gains)
 
-    def table(self) -> np.ndarray:
-        table = empty_table(self.size)
-        table.flat[self.places] = self.entries
-        return table
+    def arrays(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The table padded to `size`, and the gains [size, 2] with NaN for a column that was not tried."""
+        table, gains = empty_table(size), np.full((size, 2), np.nan, np.float32)
+        indices = np.unravel_index(self.places, empty_table(self.size).shape)
+        table[tuple(np.where(index < self.size, index, index + size - self.size) for index in indices)] = self.entries
+        gains[self.tried] = self.gains
+        return table, gains
 
 
 @dataclass(frozen=True, eq=False)

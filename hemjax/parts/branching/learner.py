@@ -1,0 +1,111 @@
+"""Learning to branch: rounds of strong-branching labels and imitation, each on the nodes of the network so far."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+
+from hemjax.execution.budget import Budget
+from hemjax.execution.runner import Ticket
+from hemjax.learning.learner import Learner
+from hemjax.learning.run import Run
+from hemjax.parts.branching.part import LINEAR, Branching, BranchingArchitecture
+from hemjax.parts.branching.teacher import Label, Teacher
+from hemjax.parts.branching.tree_share import TreeProbe
+from hemjax.policy.file import load, save
+from hemjax.policy.part import Part
+from hemjax.policy.policy import Policy
+
+WEIGHTS_FILE = "branching.safetensors"
+_LEAST_SECONDS = 20.0  # Compiling takes half of this.
+_SURVEY_SHARE, _SURVEYED = 0.12, 8  # of the turn; instances
+_FEWEST_NODES, _LEAST_TREE_SHARE = 30, 0.3  # Below either, even perfect branching would save little.
+_ROUNDS = ((0.3, 600), (1.0, 6000))  # each with its share of the time left, and the labels that are enough by its end
+_LABELLING_SHARE = 0.65  # of a round
+_FEWEST_SOLVES = 3  # for each worker in a round, however long the instances take
+_FEWEST_LABELS = 30
+_CONTROL_SECONDS, _SECONDS_TO_SPARE_CONTROL = 8.0, 80.0
+
+
+class BranchingLearner(Learner):
+    share = 0.5
+
+    def __init__(self, run: Run, architecture: BranchingArchitecture | None = None) -> None:
+        super().__init__(run)
+        self.architecture = architecture or BranchingArchitecture()
+        self._instances = cycle(run.split.training)
+        self._labels: list[Label] = []
+
+    def learn(self, base: Policy, budget: Budget) -> Part | None:
+        if budget.left < _LEAST_SECONDS:
+            return self._give_up("the run was too short")
+        if obstacle := self._obstacle(base, budget.share(_SURVEY_SHARE)):
+            return self._give_up(obstacle)
+        wants_control = budget.left >= _SECONDS_TO_SPARE_CONTROL and not self.architecture.linear
+        student, sizes, seed = self._resumed(), [], self.run.config.seed
+        for share, enough in _ROUNDS[student is not None :]:
+            this_round = budget.minus(_CONTROL_SECONDS * wants_control).share(share)
+            self._collect(base.with_part(Teacher(student)), enough, this_round.share(_LABELLING_SHARE))
+            if len(self._labels) < _FEWEST_LABELS:
+                continue
+            from hemjax.parts.branching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
+
+            sizes = sizes or training_sizes(self._labels)
+            params = student and student.params
+            params = imitate(self.architecture, params, self._labels, sizes, seed=seed, budget=this_round)
+            student = Branching(self.architecture, params)
+            save(Policy().with_part(student), self.run.folder / WEIGHTS_FILE)
+            count = len(self._labels)
+            self.run.report("branching", f"The branching network has learned from {count} nodes.", labels=count)
+        if student is None:
+            return self._give_up(f"strong branching labelled only {len(self._labels)} node(s) in the time")
+        if wants_control and sizes:
+            linear_params = imitate(LINEAR, None, self._labels, sizes, seed=seed, budget=budget)
+            student = Branching(self.architecture, student.params, linear_params)
+        self._labels.clear()
+        return student
+
+    def _obstacle(self, base: Policy, budget: Budget) -> str | None:
+        """Why branching cannot pay, if a few solves show that."""
+        trials = self.run.trials
+        tickets = (
+            trials.submit(one, base, trials.fresh_seed(one), None, probes=(TreeProbe(),))
+            for one in trials.instances[:_SURVEYED]
+        )
+        rollouts = [rollout for _, rollout in trials.runner.as_completed(tickets, budget) if rollout.reports]
+        if not rollouts:
+            return "no solve ended in the time"
+        nodes = np.mean([rollout.result.nodes for rollout in rollouts])
+        tree_share = np.mean([rollout.reports[TreeProbe.name] for rollout in rollouts])
+        if nodes < _FEWEST_NODES:
+            return f"the trees have only {nodes:.0f} node(s) on average"
+        if tree_share < _LEAST_TREE_SHARE:
+            return f"only {tree_share:.0%} of the time is spent below the root"
+        return None
+
+    def _resumed(self) -> Branching | None:
+        path = self.run.folder / WEIGHTS_FILE
+        student = load(path).parts.get(Branching.name) if path.exists() else None
+        return student if isinstance(student, Branching) and student.architecture == self.architecture else None
+
+    def _collect(self, teaching: Policy, enough: int, budget: Budget) -> None:
+        trials = self.run.trials
+        limit = min(trials.ceiling, budget.left / _FEWEST_SOLVES)
+
+        def tickets() -> Iterator[Ticket]:
+            while len(self._labels) < enough:
+                instance = next(self._instances)
+                seed = trials.fresh_seed(instance)
+                yield trials.runner.submit(instance, teaching, seed=seed, time_limit=limit, safety_net=False)
+
+        for _, rollout in trials.runner.as_completed(tickets(), budget):
+            self._labels += rollout.reports.get(Teacher.name) or []
+
+    def _give_up(self, cause: str) -> Part | None:
+        note = f"No branching rule is learned: {cause}."
+        self.run.notes.append(note)
+        self.run.report("branching", note)
+        return None
+
+
+LEARNER = BranchingLearner

@@ -12,8 +12,9 @@ import numpy as np
 from pyscipopt import SCIP_BRANCHDIR, SCIP_ROWORIGINTYPE, Model
 from pyscipopt.scip import Column, Row, Variable
 
-SIZES = (32, 64, 96, 128, 160)
-"""A graph is padded to one of these many columns and rows. A larger one is cut down."""
+SIZES = (32, 64, 96, 128, 160, 192, 256)
+"""A graph is padded to one of these many columns and rows."""
+_ROOM_PER_CANDIDATE, _LEAST_ROOM = 1.5, 96  # A graph that needs more room is cut down.
 
 COLUMN_FIELDS = ("fraction", "value", "down_pseudocost", "up_pseudocost", "step", "cost")
 ROW_FIELDS = ("length", "is_equation", "is_cut", "side", "dual")
@@ -76,8 +77,9 @@ class GraphReader:
         basic = set(model.getLPBasisInd())  # Column c stands as c, and the slack of row r as -1 - r.
         rows = [row for index, row in enumerate(model.getLPRowsData()) if -1 - index not in basic]
         positions, steps = self._moving_columns(candidates, basic)
-        if max(len(rows), len(positions)) > SIZES[-1]:
-            kept_rows, kept_columns = self._nearest(model, rows, positions, len(candidates))
+        room = smallest_size(min(max(int(_ROOM_PER_CANDIDATE * len(candidates)), _LEAST_ROOM), SIZES[-1]))
+        if max(len(rows), len(positions)) > room:
+            kept_rows, kept_columns = self._nearest(model, rows, positions, len(candidates), room)
             rows = [rows[index] for index in kept_rows]
             positions, steps = [positions[index] for index in kept_columns], [steps[index] for index in kept_columns]
 
@@ -143,20 +145,22 @@ class GraphReader:
             self._constraints[hash(row), row.getNorm()] = record
         return record
 
-    def _nearest(self, model: Model, rows: list[Row], positions: list[int], count: int) -> tuple[list[int], list[int]]:
-        """The rows and the columns that are closest to the first `count` columns, as many as fit."""
+    def _nearest(
+        self, model: Model, rows: list[Row], positions: list[int], count: int, room: int
+    ) -> tuple[list[int], list[int]]:
+        """The `room` rows and the `room` columns that are closest to the first `count` columns."""
         entry_rows, entry_columns, _ = self._entries(model, rows, positions)
         inside = entry_columns >= 0
         entry_rows, entry_columns = entry_rows[inside], entry_columns[inside]
         touches_candidate = np.bincount(entry_rows, entry_columns < count, len(rows)) > 0
         closeness = np.bincount(entry_columns, touches_candidate[entry_rows], len(positions)).astype(float)
         closeness[:count] = np.inf
-        columns = _largest(closeness)
+        columns = _largest(closeness, room)
         is_kept = np.zeros(len(positions))
         is_kept[columns] = 1
         lengths = np.bincount(entry_rows, None, len(rows)).clip(1)
         share_kept = np.bincount(entry_rows, is_kept[entry_columns], len(rows)) / lengths
-        return _largest(touches_candidate + share_kept), columns
+        return _largest(touches_candidate + share_kept, room), columns
 
 
 def _candidates(model: Model) -> tuple[list[Variable], list[list[float]]]:
@@ -164,7 +168,7 @@ def _candidates(model: Model) -> tuple[list[Variable], list[list[float]]]:
     variables, values, fractions, _, count, _ = model.getLPBranchCands()
     variables, values, fractions = variables[:count], values[:count], fractions[:count]
     if count > SIZES[-1]:
-        kept = _largest(np.array(list(map(model.getVarPseudocostScore, variables, values))))
+        kept = _largest(np.array(list(map(model.getVarPseudocostScore, variables, values))), SIZES[-1])
         variables, values, fractions = ([items[index] for index in kept] for items in (variables, values, fractions))
     pseudocosts = [list(map(model.getVarPseudocost, variables, repeat(direction))) for direction in _DIRECTIONS]
     return variables, [fractions, values, *pseudocosts]
@@ -180,5 +184,5 @@ def _record_of(model: Model, row: Row, is_cut: bool) -> bytes:
     return record.tobytes()
 
 
-def _largest(scores: np.ndarray) -> list[int]:
-    return np.argsort(-scores, kind="stable")[: SIZES[-1]].tolist()
+def _largest(scores: np.ndarray, count: int) -> list[int]:
+    return np.argsort(-scores, kind="stable")[:count].tolist()

@@ -1,7 +1,9 @@
 """Learning to branch: rounds of strong-branching labels and imitation, each on the nodes of the network so far."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +19,12 @@ from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 
 WEIGHTS_FILE = "branching.safetensors"
-_LEAST_SECONDS = 20.0  # Compiling takes half of this.
+_LEAST_SECONDS = 20.0  # for a round of labels and imitation
 _SURVEY_SHARE, _SURVEYED = 0.12, 8  # of the turn; instances
 _FEWEST_NODES, _LEAST_TREE_SHARE = 30, 0.3  # Below either, even perfect branching would save little.
-_ROUNDS = ((0.3, 600), (1.0, 6000))  # each with its share of the time left, and the labels that are enough by its end
-_LABELLING_SHARE = 0.65  # of a round
+_ROUNDS = ((0.4, 600), (0.65, 3000))  # each with the share of the time left that labels may take, and enough labels
 _FEWEST_SOLVES = 3  # for each worker in a round, however long the instances take
 _FEWEST_LABELS = 30
-_CONTROL_SECONDS, _SECONDS_TO_SPARE_CONTROL = 8.0, 80.0
 
 
 class BranchingLearner(Learner):
@@ -35,35 +35,39 @@ class BranchingLearner(Learner):
         self.architecture = architecture or BranchingArchitecture()
         self._instances = cycle(run.split.training)
         self._labels: list[Label] = []
+        self._sizes: list[int] = []
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         if budget.left < _LEAST_SECONDS:
             return self._give_up("the run was too short")
         if obstacle := self._obstacle(base, budget.share(_SURVEY_SHARE)):
             return self._give_up(obstacle)
-        wants_control = budget.left >= _SECONDS_TO_SPARE_CONTROL and not self.architecture.linear
-        student, sizes, seed = self._resumed(), [], self.run.config.seed
+        student = self._resumed()
         for share, enough in _ROUNDS[student is not None :]:
-            this_round = budget.minus(_CONTROL_SECONDS * wants_control).share(share)
-            self._collect(base.with_part(Teacher(student)), enough, this_round.share(_LABELLING_SHARE))
-            if len(self._labels) < _FEWEST_LABELS:
-                continue
-            from hemjax.parts.branching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
-
-            sizes = sizes or training_sizes(self._labels)
-            params = student and student.params
-            params = imitate(self.architecture, params, self._labels, sizes, seed=seed, budget=this_round)
-            student = Branching(self.architecture, params)
-            save(Policy().with_part(student), self.run.folder / WEIGHTS_FILE)
-            count = len(self._labels)
-            self.run.report("branching", f"The branching network has learned from {count} nodes.", labels=count)
+            if student is not None and budget.left < _LEAST_SECONDS:
+                break
+            self._collect(base.with_part(Teacher(student)), enough, budget.share(share))
+            if len(self._labels) >= _FEWEST_LABELS:
+                student = self._taught(student, budget)
         if student is None:
             return self._give_up(f"strong branching labelled only {len(self._labels)} node(s) in the time")
-        if wants_control and sizes:
-            linear_params = imitate(LINEAR, None, self._labels, sizes, seed=seed, budget=budget)
-            student = Branching(self.architecture, student.params, linear_params)
+        if self._sizes and budget.left >= _LEAST_SECONDS / 2 and not self.architecture.linear:
+            student = replace(student, linear_params=self._imitate(LINEAR, None, budget))
         self._labels.clear()
         return student
+
+    def _taught(self, student: Branching | None, budget: Budget) -> Branching:
+        params = self._imitate(self.architecture, student.params if student else None, budget)
+        student, count = Branching(self.architecture, params), len(self._labels)
+        save(Policy([student]), self.run.folder / WEIGHTS_FILE)
+        self.run.report("branching", f"The branching network has learned from {count} nodes.", labels=count)
+        return student
+
+    def _imitate(self, architecture: BranchingArchitecture, params: dict[str, Any] | None, budget: Budget) -> Any:
+        from hemjax.parts.branching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
+
+        self._sizes = self._sizes or training_sizes(self._labels)
+        return imitate(architecture, params, self._labels, self._sizes, seed=self.run.config.seed, budget=budget)
 
     def _obstacle(self, base: Policy, budget: Budget) -> str | None:
         """Why branching cannot pay, if a few solves show that."""

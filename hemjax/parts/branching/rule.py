@@ -78,7 +78,7 @@ class NetworkRule(GraphRule):
     def choose(self, model: Model) -> Variable | None:
         knobs: dict[str, Any] = self._solve.overrides.values
         depth = model.getDepth()
-        if depth > knobs.get(MAX_DEPTH, math.inf) or not self._scorer.pays(model):
+        if depth > knobs.get(MAX_DEPTH, math.inf) or not self._scorer.is_ready(model):
             return None
         graph = self.reader(model).read(model, self._scorer.padded_size)
         up_weight = knobs.get(UP_WEIGHT, 0.5)

@@ -69,7 +69,8 @@ class _TeachingRule(GraphRule):
 
     def choose(self, model: Model) -> Variable:
         graph = self.reader(model).read(model)
-        scores = self._student.log_gains(graph).sum(1) if self._student else _pseudocost_scores(graph)
+        student = self._student if self._student and self._student.is_ready(model) else None
+        scores = student.log_gains(graph).sum(1) if student else _pseudocost_scores(graph)
         ranking = np.argsort(-scores, kind="stable")
         best = ranking[0]
         if len(ranking) > 1 and self._rng.random() * self._branchings < _EARLY_NODES:
@@ -77,7 +78,7 @@ class _TeachingRule(GraphRule):
             gains = strong_branch(model, [graph.candidates[index] for index in tried])
             if gains is not None:
                 self._labels.append(Label.of(graph.table, tried, gains))
-                best = best if self._student else tried[product_score(gains).argmax()]
+                best = best if student else tried[product_score(gains).argmax()]
         return graph.candidates[best]
 
 

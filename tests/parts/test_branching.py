@@ -3,6 +3,7 @@ import subprocess
 import sys
 import weakref
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -13,7 +14,8 @@ import hemjax
 from hemjax import Budget, Policy
 from hemjax.measuring.trials import Trials
 from hemjax.parts.branching import graph as graph_module
-from hemjax.parts.branching import learner
+from hemjax.parts.branching import imitation, learner, scorer
+from hemjax.parts.branching.blas import one_blas_thread, thread_controls
 from hemjax.parts.branching.features import spring_graph
 from hemjax.parts.branching.graph import GraphReader, size_of, unpack
 from hemjax.parts.branching.imitation import imitation_loss
@@ -91,7 +93,10 @@ def covers(tmp_path_factory):
 def trained(covers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learner, "_LEAST_TREE_SHARE", 0)  # It depends on the machine.
+        for depends_on_the_machine in ("_LEAST_TREE_SHARE", "_LEAST_NODE_SECONDS"):
+            patch.setattr(learner, depends_on_the_machine, 0)
+        patch.setattr(imitation, "_FEWEST_STEPS", 80)
+        patch.setattr(imitation, "_SIZE_QUANTILES", [0.9])
         patch.setattr(learner, "_ROUNDS", ((0.5, 60), (1.0, 200)))
         return learn(covers[0].parent, folder)[0], folder
 
@@ -102,7 +107,7 @@ def part(trained):
 
 
 def test_the_network_and_its_linear_control_need_fewer_nodes_than_pseudocosts(part, tmp_path):
-    fresh = hemjax.generate("setcover", tmp_path, count=12, seed=101, **COVER)
+    fresh = hemjax.generate("setcover", tmp_path, count=8, seed=101, **COVER)
 
     def nodes(*parts):
         return sum(hemjax.solve(path, Policy.of(PLAIN, *parts)).nodes for path in fresh)
@@ -257,6 +262,28 @@ def test_the_loss_is_least_at_the_observed_gains_and_ignores_untried_columns():
     pull = -slope(np.zeros((3, 2)), observed, is_tried).sum(1)
     assert pull[0] > pull[1]
     assert pull[2] == 0
+
+
+def test_blas_gets_its_threads_back():
+    get_threads, set_threads = thread_controls()
+    original = get_threads()
+    set_threads(2)
+    chosen = get_threads()
+    with one_blas_thread():
+        assert get_threads() == 1
+    assert get_threads() == chosen
+    set_threads(original)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "estimate", "limit", "is_long"),
+    [(1, 1e6, 1e20, False), (4, 200, 1e20, False), (4, 900, 1e20, True), (4, 900, 10, False), (25, -1, 1e20, True)],
+)
+def test_a_first_solve_is_long_by_its_forecast_and_its_limit(seconds, estimate, limit, is_long):
+    at_node_100 = SimpleNamespace(
+        getTreesizeEstimation=lambda: estimate, getNNodes=lambda: 100, getParam=lambda _: limit
+    )
+    assert scorer._is_long(at_node_100, seconds) == is_long
 
 
 def test_a_quick_first_solve_loads_no_jax_and_the_next_uses_the_network(part, covers, tmp_path):

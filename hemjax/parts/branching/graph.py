@@ -88,7 +88,7 @@ class GraphReader:
         entry_rows, entry_columns, coefficients = self._entries(model, rows, positions, facts_at=size)
         table[entry_rows, entry_columns] = coefficients
         table[: len(rows), size + _FACTS] = list(map(Row.getDualsol, rows))
-        for index, field in enumerate((*candidate_fields, steps, self._costs[positions])):
+        for index, field in enumerate((*candidate_fields, steps, self._costs[positions].tolist())):
             table[size + index, : len(field)] = field
         table[-2, : len(NODE_FIELDS)] = model.getCutoffbound() - model.getLPObjVal(), model.getDepth()
         return NodeGraph(candidates, table)

@@ -11,6 +11,7 @@ from jax import Array
 from hemjax.execution.budget import Budget
 from hemjax.learning.optimizer import fit, initialise
 from hemjax.models.hem import Params
+from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import logarithm, spring_graph
 from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.network import init_params, log_gains
@@ -61,7 +62,8 @@ def imitate(
     params = params or initialise(init_params, empty_table(sizes[0]), architecture, seed)
     steps = _FEWEST_STEPS + (0 if architecture.linear else _EPOCHS * len(usable) // _BATCH)
     rates = {"network": _LINEAR_RATE if architecture.linear else _RATE}
-    return fit(_loss, architecture, params, draw_batch, rates=rates, steps=steps, budget=budget)
+    with one_blas_thread():
+        return fit(_loss, architecture, params, draw_batch, rates=rates, steps=steps, budget=budget)
 
 
 def _loss(architecture: BranchingArchitecture, params: Params, example: tuple[Array, Array]) -> Array:

@@ -22,6 +22,7 @@ WEIGHTS_FILE = "branching.safetensors"
 _LEAST_SECONDS = 20.0  # for a round of labels and imitation
 _SURVEY_SHARE, _SURVEYED = 0.12, 8  # of the turn; instances
 _FEWEST_NODES, _LEAST_TREE_SHARE = 30, 0.3  # Below either, even perfect branching would save little.
+_LEAST_NODE_SECONDS = 0.0002  # The network costs more than it can save on nodes that are cheaper than this.
 _ROUNDS = ((0.4, 600), (0.65, 3000))  # each with the share of the time left that labels may take, and enough labels
 _FEWEST_SOLVES = 3  # for each worker in a round, however long the instances take
 _FEWEST_LABELS = 30
@@ -85,6 +86,9 @@ class BranchingLearner(Learner):
             return f"the trees have only {nodes:.0f} node(s) on average"
         if tree_share < _LEAST_TREE_SHARE:
             return f"only {tree_share:.0%} of the time is spent below the root"
+        node_seconds = np.mean([rollout.result.seconds for rollout in rollouts]) / nodes
+        if node_seconds < _LEAST_NODE_SECONDS:
+            return f"a node takes only {1000 * node_seconds:.2f} ms, which is less than the network would"
         return None
 
     def _resumed(self) -> Branching | None:

@@ -11,6 +11,7 @@ from jax import Array
 
 from hemjax.models.branching import BranchingNetwork
 from hemjax.models.hem import Params
+from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import spring_graph
 from hemjax.parts.branching.part import BranchingArchitecture
 
@@ -27,5 +28,10 @@ def log_gains(architecture: BranchingArchitecture, params: Params, table: Array)
 def compiled_log_gains(architecture: BranchingArchitecture, weights: Params, table: np.ndarray) -> Callable[..., Any]:
     """For tables of this size, on the device that holds the weights."""
     function = jax.jit(partial(log_gains, architecture)).lower(weights, table).compile()
-    jax.block_until_ready(function(weights, table))  # The first call loads the kernels.
-    return function
+
+    def call(weights: Params, table: np.ndarray) -> np.ndarray:
+        with one_blas_thread():
+            return np.asarray(function(weights, table))
+
+    call(weights, table)  # The first call loads the kernels.
+    return call

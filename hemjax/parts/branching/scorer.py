@@ -58,7 +58,7 @@ class Scorer:
                 from hemjax.parts.branching.network import compiled_log_gains
 
                 self._functions[size] = compiled_log_gains(self._part.architecture, self._weights, empty_table(size))
-        return np.asarray(self._functions[size](self._weights, graph.table))[: len(graph.candidates)]
+        return self._functions[size](self._weights, graph.table)[: len(graph.candidates)]
 
 
 def _is_long(model: Model, seconds: float) -> bool:

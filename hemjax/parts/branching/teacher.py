@@ -53,7 +53,7 @@ class Teacher(ScipPart):
         return "strong branching for labels"
 
     def attach(self, model: Model, solve: SolveContext) -> Handle:
-        rule = _TeachingRule(self.student and Scorer(self.student, solve), solve)
+        rule = _TeachingRule(Scorer(self.student, solve) if self.student else None, solve)
         rule.include(model)
         return rule
 

@@ -19,7 +19,7 @@ from hemjax.parts.branching.blas import one_blas_thread, thread_controls
 from hemjax.parts.branching.features import spring_graph
 from hemjax.parts.branching.graph import GraphReader, size_of, unpack
 from hemjax.parts.branching.imitation import imitation_loss
-from hemjax.parts.branching.rule import MAX_DEPTH, PROBED, UP_WEIGHT
+from hemjax.parts.branching.rule import MAX_DEPTH, MIN_GAP, UP_WEIGHT
 from hemjax.parts.branching.teacher import Label, Teacher
 from hemjax.solvers.files.reading import open_model
 from hemjax.training.config import TrainConfig
@@ -135,7 +135,7 @@ def test_tiny_trees_are_left_alone(tmp_path):
         {"branching/pscost/priority": 1_000_000, "separating/gomory/freq": 1, "separating/aggregation/freq": 1},
         PLAIN | {"reading/dynamicrows": True, "constraints/linear/sepafreq": 1, "lp/rowagelimit": 0},
         PLAIN | {"lp/solvefreq": 2},
-        PLAIN | {PROBED: 3, UP_WEIGHT: 0.35},
+        PLAIN | {MIN_GAP: 0.0, UP_WEIGHT: 0.35},
     ],
     ids=["cuts", "removable rows", "nodes with no LP", "knobs"],
 )
@@ -169,7 +169,7 @@ def test_it_does_not_keep_the_model_alive(part):
     assert model() is None
 
 
-def test_below_its_depth_and_without_finite_scores_scip_branches(part):
+def test_below_its_depth_or_gap_and_without_finite_scores_scip_branches(part):
     def solve(part, **knobs):
         model, _ = mixed()
         attached = hemjax.attach(model, Policy.of(PLAIN | knobs, part))
@@ -178,6 +178,8 @@ def test_below_its_depth_and_without_finite_scores_scip_branches(part):
 
     branchings, nodes = solve(part, **{MAX_DEPTH: 1})
     assert branchings == 3 < nodes / 2
+    branchings, nodes = solve(part, **{MIN_GAP: 0.5})
+    assert 0 < branchings < nodes / 3
     assert solve(replace(part, params=jax.tree.map(lambda leaf: leaf * np.nan, part.params)))[0] == 0
 
 

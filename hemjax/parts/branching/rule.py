@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from pyscipopt import SCIP_LPSOLSTAT, SCIP_RESULT, Branchrule, Model
 from pyscipopt.scip import Variable
 
@@ -14,14 +13,12 @@ from hemjax.solvers.knobs import MEDIUM, MINOR, knob
 from hemjax.solvers.scip.events import plugin_name
 
 MAX_DEPTH = "hemjax/branching/maxdepth"  # Below this depth SCIP's own rule branches.
+MIN_GAP = "hemjax/branching/mingap"  # So it does at nodes that have less than this share of the root's gap left.
 UP_WEIGHT = "hemjax/branching/upweight"  # of the up child's gain in a candidate's score; the down child has the rest
-PROBED = "hemjax/branching/probed"  # Strong branching decides among this many of the best, near the root.
-KNOBS = knob(MAX_DEPTH, MEDIUM, 6, 12) | knob(UP_WEIGHT, MEDIUM, 0.35, 0.43, 0.57, 0.65) | knob(PROBED, MINOR, 3)
+KNOBS = knob(MAX_DEPTH, MINOR, 6, 12) | knob(MIN_GAP, MEDIUM, 0.0, 0.2, 0.4) | knob(UP_WEIGHT, MINOR, 0.42, 0.58)
 
-_PROBING_DEPTH = 4
+_DEFAULT_MIN_GAP = 0.1
 _PRIORITY = 10_000_000  # ahead of any rule that the settings favour, which takes the nodes that this one leaves
-_MOST_ITERATIONS = 500  # of one LP in strong branching
-_SMALLEST_GAIN = 1e-6
 _LEAVE_TO_SCIP, _BRANCHED = {"result": SCIP_RESULT.DIDNOTRUN}, {"result": SCIP_RESULT.BRANCHED}
 
 
@@ -74,43 +71,27 @@ class NetworkRule(GraphRule):
     def __init__(self, scorer: Scorer, solve: SolveContext) -> None:
         super().__init__(solve)
         self._scorer = scorer
+        self._root_bound = math.inf  # the lowest bound seen in this run
 
     def choose(self, model: Model) -> Variable | None:
         knobs: dict[str, Any] = self._solve.overrides.values
-        depth = model.getDepth()
-        if depth > knobs.get(MAX_DEPTH, math.inf) or not self._scorer.is_ready(model):
+        if model.getDepth() > knobs.get(MAX_DEPTH, math.inf) or not self._scorer.is_ready(model):
+            return None
+        if self._gap_share(model) < knobs.get(MIN_GAP, _DEFAULT_MIN_GAP):
             return None
         graph = self.reader(model).read(model, self._scorer.padded_size)
         up_weight = knobs.get(UP_WEIGHT, 0.5)
         scores = self._scorer.log_gains(graph) @ (1 - up_weight, up_weight)
         best = scores.argmax()
-        if math.isnan(scores[best]):  # The LP's numbers are beyond single precision.
-            return None
-        if depth <= _PROBING_DEPTH and PROBED in knobs:
-            leaders = np.argsort(-scores)[: max(int(knobs[PROBED]), 1)]
-            gains = strong_branch(model, [graph.candidates[index] for index in leaders])
-            best = best if gains is None else leaders[product_score(gains).argmax()]
-        return graph.candidates[best]
+        return None if math.isnan(scores[best]) else graph.candidates[best]  # Single precision can overflow.
 
+    def _gap_share(self, model: Model) -> float:
+        bound, cutoff = model.getLPObjVal(), model.getCutoffbound()
+        self._root_bound = min(self._root_bound, bound)
+        return (cutoff - bound) / (cutoff - self._root_bound) if cutoff > self._root_bound else 1.0
 
-def strong_branch(model: Model, variables: list[Variable]) -> np.ndarray | None:
-    """[variables, 2]: what each child's LP adds to the bound, up to the cutoff. None if an LP fails.
-
-    The solve learns nothing from these LPs: no bound, pseudocost or conflict.
-    """
-    bound = model.getLPObjVal()
-    model.startStrongbranch()
-    try:
-        outcomes = np.array([model.getVarStrongbranch(one, _MOST_ITERATIONS, idempotent=True) for one in variables])
-    finally:
-        model.endStrongbranch()
-    child_bounds, failures = outcomes[:, :2], outcomes[:, -1]
-    return None if failures.any() else np.maximum(np.minimum(child_bounds, model.getCutoffbound()) - bound, 0)
-
-
-def product_score(gains: np.ndarray) -> np.ndarray:
-    """SCIP's own way to rank candidates by their gains [candidates, 2]."""
-    return np.maximum(gains, _SMALLEST_GAIN).prod(1)
+    def branchinitsol(self) -> None:
+        self._root_bound = math.inf
 
 
 def _has_optimal_basis(model: Model) -> bool:

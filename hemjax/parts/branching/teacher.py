@@ -9,13 +9,15 @@ from pyscipopt.scip import Variable
 
 from hemjax.parts.branching.graph import NodeGraph, empty_table, size_of, unpack
 from hemjax.parts.branching.part import Branching
-from hemjax.parts.branching.rule import GraphRule, product_score, strong_branch
+from hemjax.parts.branching.rule import GraphRule
 from hemjax.parts.branching.scorer import Scorer
 from hemjax.policy.part import Handle, ScipPart, SolveContext
 
 # Telling the best few apart is what matters, so LPs go to many nodes, and not to all candidates of a few.
 _LEADERS, _OTHERS = 6, 4
 _EARLY_NODES = 30  # These are all labelled, and later ones ever more rarely, so that no large tree dominates.
+_MOST_ITERATIONS = 500  # of one LP in strong branching
+_SMALLEST_GAIN = 1e-6
 
 
 class Label(NamedTuple):
@@ -75,14 +77,34 @@ class _TeachingRule(GraphRule):
         best = ranking[0]
         if len(ranking) > 1 and self._rng.random() * self._branchings < _EARLY_NODES:
             tried = np.concatenate([ranking[:_LEADERS], self._rng.permutation(ranking[_LEADERS:])[:_OTHERS]])
-            gains = strong_branch(model, [graph.candidates[index] for index in tried])
+            gains = _strong_branch(model, [graph.candidates[index] for index in tried])
             if gains is not None:
                 self._labels.append(Label.of(graph.table, tried, gains))
-                best = best if student else tried[product_score(gains).argmax()]
+                best = best if student else tried[_product_score(gains).argmax()]
         return graph.candidates[best]
+
+
+def _strong_branch(model: Model, variables: list[Variable]) -> np.ndarray | None:
+    """[variables, 2]: what each child's LP adds to the bound, up to the cutoff. None if an LP fails.
+
+    The solve learns nothing from these LPs: no bound, pseudocost or conflict.
+    """
+    bound = model.getLPObjVal()
+    model.startStrongbranch()
+    try:
+        outcomes = np.array([model.getVarStrongbranch(one, _MOST_ITERATIONS, idempotent=True) for one in variables])
+    finally:
+        model.endStrongbranch()
+    child_bounds, failures = outcomes[:, :2], outcomes[:, -1]
+    return None if failures.any() else np.maximum(np.minimum(child_bounds, model.getCutoffbound()) - bound, 0)
+
+
+def _product_score(gains: np.ndarray) -> np.ndarray:
+    """SCIP's own way to rank candidates by their gains [candidates, 2]."""
+    return np.maximum(gains, _SMALLEST_GAIN).prod(1)
 
 
 def _pseudocost_scores(graph: NodeGraph) -> np.ndarray:
     _, field = unpack(graph.table)
     gains = field["down_pseudocost"] * field["fraction"], field["up_pseudocost"] * (1 - field["fraction"])
-    return product_score(np.stack(gains, axis=1, dtype=float))[: len(graph.candidates)]
+    return _product_score(np.stack(gains, axis=1, dtype=float))[: len(graph.candidates)]

@@ -178,7 +178,7 @@ def test_below_its_depth_or_gap_and_without_finite_scores_scip_branches(part):
 
     branchings, nodes = solve(part, **{MAX_DEPTH: 1})
     assert branchings == 3 < nodes / 2
-    branchings, nodes = solve(part, **{MIN_GAP: 0.5})
+    branchings, nodes = solve(part, **{MIN_GAP: 0.95})
     assert 0 < branchings < nodes / 3
     assert solve(replace(part, params=jax.tree.map(lambda leaf: leaf * np.nan, part.params)))[0] == 0
 

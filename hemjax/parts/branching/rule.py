@@ -49,9 +49,11 @@ class GraphRule(Branchrule, Handle):
         return self._branchings
 
     def branchexeclp(self, allowaddcons: bool) -> dict[str, Any]:
+        if not self._is_on:
+            return _LEAVE_TO_SCIP
         with self._solve.callback():
             model = self.model
-            if self._is_on and _has_optimal_basis(model) and (variable := self.choose(model)) is not None:
+            if _has_optimal_basis(model) and (variable := self.choose(model)) is not None:
                 model.branchVar(variable)
                 self._branchings += 1
                 return _BRANCHED

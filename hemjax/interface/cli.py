@@ -3,7 +3,7 @@
 import os
 import sys
 from importlib import import_module
-from typing import Any, Union
+from typing import Any
 
 import tyro
 from tyro import _errors as rejections
@@ -13,17 +13,17 @@ from hemjax.execution.worker import use_compilation_cache
 from hemjax.interface import interrupts
 from hemjax.interface.messages import complain
 
-# Each command's module in `commands`, where its class has the command's name.
+# Each command's module in `commands`, where its class has the command's name, and what it does.
 COMMANDS = {
-    "demo": "folders",
-    "generate": "generating",
-    "train": "folders",
-    "evaluate": "folders",
-    "solve": "files",
-    "reorder": "files",
-    "variability": "files",
-    "sweep": "folders",
-    "repeat": "folders",
+    "demo": ("folders", "Learn settings and a branching network for set cover, and test them on fresh instances."),
+    "generate": ("generating", "Write seeded instances of a family as MPS files."),
+    "train": ("folders", "Train a policy on a folder of similar instances."),
+    "evaluate": ("folders", "Compare a policy with the stock solver, on the instances that it was not trained on."),
+    "solve": ("files", "Solve model files, under a policy or with the stock solver."),
+    "reorder": ("files", "Write an equivalent MPS file in a policy's order, and the permutation beside it."),
+    "variability": ("files", "Show how much a file's solve varies with its order, and with the seed alone."),
+    "sweep": ("folders", "Train for many choices of options and seeds, and rank them."),
+    "repeat": ("folders", "Train again with the instances and options that a run saved."),
 }
 DESCRIPTION = "Learn to make a MILP or LP solver faster on a family of instances, with the same answers."
 
@@ -40,7 +40,11 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        return _parse(arguments).run()
+        if arguments[:1] in ([], ["-h"], ["--help"]):
+            lines = (f"  {name:13}{summary}" for name, (_, summary) in COMMANDS.items())
+            print("usage: hemjax COMMAND [--help] ...", "", DESCRIPTION, "", *lines, sep="\n")
+            return 0
+        return _parse(*arguments).run()
     except InputError as error:
         return complain(error)
     except MemoryError as error:
@@ -54,19 +58,13 @@ def run(arguments: list[str]) -> int:
         return interrupts.STATUS
 
 
-def _parse(arguments: list[str]) -> Any:
+def _parse(name: str, *options: str) -> Any:
     """Load only the command that is named, so that it starts quickly."""
-    name, *options = arguments or ["--help"]
+    require(name in COMMANDS, f"no command {name}; there are {', '.join(COMMANDS)}")
+    module, summary = COMMANDS[name]
+    command = getattr(import_module(f"hemjax.interface.commands.{module}"), name.title())
     with rejections.on_parse_error(_reject):
-        if name in COMMANDS:
-            return tyro.cli(_command(name), prog=f"hemjax {name}", args=options)
-        require(name.startswith("-"), f"no command {name}; there are {', '.join(COMMANDS)}")
-        any_command: Any = Union[*map(_command, COMMANDS)]
-        return tyro.cli(any_command, prog="hemjax", description=DESCRIPTION, args=[name, *options])
-
-
-def _command(name: str) -> Any:
-    return getattr(import_module(f"hemjax.interface.commands.{COMMANDS[name]}"), name.title())
+        return tyro.cli(command, prog=f"hemjax {name}", description=summary, args=options)
 
 
 def _reject(event: rejections.ParseErrorEvent) -> None:
@@ -82,8 +80,6 @@ def _reject(event: rejections.ParseErrorEvent) -> None:
             cause = f"{option.display_name()} needs a value"
         case rejections.InstantiationFailure(argument=culprit, message=message):
             cause = f"{culprit.display_name()}: {message.splitlines()[0].rstrip('. ')}" if culprit else message
-        case rejections.MissingSubcommand():
-            cause = "name a command"
         case _:
             cause = "these arguments do not go together"
     raise InputError(f"{cause}; see {event.prog} --help")

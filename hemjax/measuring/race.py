@@ -13,6 +13,7 @@ from hemjax.execution.runner import Ticket
 from hemjax.measuring.trials import Trials
 from hemjax.policy.policy import Policy
 
+_FEW_HEATS = 10
 _CONFIDENCE = 1.7  # standard errors
 _PRIOR_DEVIATION, _PRIOR_RUNS = 0.25, 2  # A few runs say little about their own spread.
 
@@ -57,18 +58,23 @@ def race(
     fewest: int = 0,
     defender: str | None = None,
     survivors: float | None = None,
+    overtime: Budget | None = None,
 ) -> Standings:
     """Run up to `heats` instances, stopping early once one entrant is left and has run `fewest`.
+
+    Until it has had a few heats, the race may go on into `overtime`. Its first may go to compiling a network.
 
     An entrant drops out when it lags significantly, unless it is the `defender`. With `survivors`, that share of the
     entrants stays after each round instead, as in successive halving.
     """
     standings = Standings({name: [] for name in entrants})
     schedule, run = cycle(trials.instances), 0
-    while run < heats and budget.left and (len(standings.costs) > 1 or run < fewest):
+    while run < heats and (len(standings.costs) > 1 or run < fewest):
+        if not (allowed := overtime if overtime and standings.heats < _FEW_HEATS else budget).left:
+            break
         instances = list(islice(schedule, min(max(trials.runner.pool.workers, run // 3), heats - run)))
         alive = {name: entrants[name] for name in standings.ranking()}
-        for heat in _run_heats(trials, alive, instances, budget, standings.wrong):
+        for heat in _run_heats(trials, alive, instances, allowed, standings.wrong):
             for name, cost in heat.items():
                 standings.costs[name].append(cost)
         run += len(instances)

@@ -132,7 +132,8 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
     if part is None or not learner.needs_race:
         return base if part is None else base.with_part(part)
     trials = run.trials.but(instances=run.trials.instances[::-1])  # Learners see the first instances most.
-    standings = race(trials, {"without": base, "with": base.with_part(part)}, budget.share(_RACE_SHARE), heats=40)
+    entrants = {"without": base, "with": base.with_part(part)}
+    standings = race(trials, entrants, budget.share(_RACE_SHARE), heats=40, overtime=budget.share(2.5 * _RACE_SHARE))
     joins = standings.ranking()[0] == "with"
     lag, error = standings.lag("without", "with") if joins else standings.lag("with", "without")
     if math.isinf(error):

@@ -7,8 +7,11 @@ import hemjax
 from hemjax import Policy
 from hemjax.data.graph import graph_of
 from hemjax.data.likeness import SLACK, Envelope
-from hemjax.learning.optimizer import initial_graph_params
+from hemjax.learning.optimizer import initial_graph_params, initialise
 from hemjax.models import GraphArchitecture
+from hemjax.parts.branching.graph import empty_table
+from hemjax.parts.branching.network import init_params
+from hemjax.parts.branching.part import Branching, BranchingArchitecture
 from hemjax.parts.memory.part import Memory, MemoryUse
 from hemjax.parts.order.part import Order
 from hemjax.parts.settings.part import Settings
@@ -28,13 +31,14 @@ def part(request, graph, network, styles):
         )
         return part_class(architecture, initial_graph_params([graph_of(problem)], architecture, 0))
 
-    size = len(problem.cost)
+    size, small = len(problem.cost), BranchingArchitecture(width=4)
     return {
         "settings": lambda: Settings((styles["no cuts"],)),
         "memory": lambda: Memory(
             tuple(problem.column_names), np.zeros((1, size)), np.ones((2, size)), MemoryUse(True, 0.25, True)
         ),
         "cuts": lambda: network(encoder="set", attention="dot"),
+        "branching": lambda: Branching(small, initialise(init_params, empty_table(32), small, 0)),
         "order": lambda: graph_network(Order),
         "start": lambda: graph_network(Start, order="none", start=True),
     }[request.param]()

@@ -4,9 +4,9 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, Union
+from typing import Annotated, TypeVar, Union
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
 import hemjax
 from hemjax.data.errors import InputError, require
@@ -16,15 +16,13 @@ from hemjax.measuring.options import CodeOption, VariabilityOptions
 from hemjax.solvers.solver import SolverOption
 
 T = TypeVar("T")
-# For `X | None` tyro loads a type checker, which would be a sixth of the start-up of `hemjax solve`.
+# For `X | None`, and for a tuple with no default, tyro loads a type checker, which is a sixth of the start-up.
 _Maybe = Union[None, T]  # noqa: UP007
 
 
 @dataclass(frozen=True, kw_only=True)
 class Solve:
-    """Solve model files, under a policy or with the stock solver."""
-
-    files: Positional[tuple[str, ...]]
+    files: Annotated[Positional[_Maybe[tuple[str, ...]]], arg(metavar="FILE [FILE ...]")] = None
     """.mps or .lp files, plain or .gz."""
     policy: _Maybe[str] = None
     """A run folder, a policy file, or the name of a shipped policy."""
@@ -46,11 +44,12 @@ class Solve:
     """Python files with the code of your own that the policy was trained with. They are run."""
 
     def run(self) -> int:
-        require(self.files, "name at least one model file")
+        files = self.files or ()
+        require(files, "name at least one model file")
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
         policy = hemjax.load(self.policy, parts=self.code or ())
         options, status = options_without(self, "files", "policy", "solution", "json", "code"), 0
-        for file, solution in zip(self.files, self._solution_paths(), strict=True):
+        for file, solution in zip(files, self._solution_paths(files), strict=True):
             try:
                 result = hemjax.solve(file, policy, solution=solution, **options)
             except InputError as error:  # One bad file does not cost the others their solve.
@@ -62,10 +61,10 @@ class Solve:
                 status = max(status, int(result.fault is not None))
         return status
 
-    def _solution_paths(self) -> list[Path | None]:
-        if self.solution is None or (len(self.files) == 1 and not self.solution.is_dir()):
-            return [self.solution] * len(self.files)
-        names = [f"{Path(file).name}.sol" for file in self.files]
+    def _solution_paths(self, files: tuple[str, ...]) -> list[Path | None]:
+        if self.solution is None or (len(files) == 1 and not self.solution.is_dir()):
+            return [self.solution] * len(files)
+        names = [f"{Path(file).name}.sol" for file in files]
         require(len(set(names)) == len(names), f"{self.solution}: two files share a name, so their solutions would")
         require(not self.solution.is_file(), f"{self.solution}: several files need a folder for their solutions")
         self.solution.mkdir(parents=True, exist_ok=True)
@@ -74,8 +73,6 @@ class Solve:
 
 @dataclass(frozen=True, kw_only=True)
 class Reorder(CodeOption):
-    """Write an equivalent MPS file in a policy's order, and the permutation beside it."""
-
     file: Positional[Path]
     """A .mps or .lp file, plain or .gz."""
     out: Positional[Path]
@@ -95,8 +92,6 @@ class Reorder(CodeOption):
 
 @dataclass(frozen=True, kw_only=True)
 class Variability(VariabilityOptions):
-    """Show how much a file's solve varies with its order, and with the seed alone."""
-
     file: Positional[Path]
     """A .mps or .lp file, plain or .gz."""
     plot: Path = Path("variability.png")

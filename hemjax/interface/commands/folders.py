@@ -20,8 +20,6 @@ class _TrainTarget:
 
 @dataclass(frozen=True, kw_only=True)
 class Train(TrainOptions, _TrainTarget):
-    """Train a policy on a folder of similar instances."""
-
     instances: Positional[Path]
     """A folder of .mps or .lp files, plain or .gz."""
 
@@ -32,8 +30,6 @@ class Train(TrainOptions, _TrainTarget):
 
 @dataclass(frozen=True, kw_only=True)
 class Repeat(CodeOption):
-    """Train again with the instances and options that a run saved."""
-
     folder: Positional[Path]
     """The earlier run."""
     out: Path
@@ -53,8 +49,6 @@ class Repeat(CodeOption):
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    """Train for many choices of options and seeds, and rank them."""
-
     file: Positional[Path]
     """A TOML file with the instances, the search and the options to vary."""
     out: Path = Path("runs/sweep")
@@ -71,8 +65,6 @@ class Sweep:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluate(EvaluateOptions):
-    """Compare a policy with the stock solver, on the instances that it was not trained on."""
-
     instances: Positional[Path]
     """A folder of .mps or .lp files, plain or .gz."""
     policy: str
@@ -94,8 +86,6 @@ class Evaluate(EvaluateOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Demo:
-    """Learn settings and a branching network for set cover, and test them on fresh instances."""
-
     out: Path = Path("hemjax-demo")
     """Where to keep the instances, the run and the results."""
     minutes: float = 3.7

@@ -10,8 +10,6 @@ import hemjax
 
 @dataclass(frozen=True, kw_only=True)
 class Generate:
-    """Write seeded instances of a family as MPS files."""
-
     family: Positional[str]
     """setcover, indset, knapsack, auctions, facility, lot-sizing, mik, corridor, item-placement, load-balancing or
     production-planning."""

@@ -19,6 +19,9 @@ from hemjax.execution.runner import Runner
 from hemjax.learning.optimizer import initialise
 from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
+from hemjax.parts.branching import network as branching
+from hemjax.parts.branching.graph import empty_table
+from hemjax.parts.branching.part import Branching, BranchingArchitecture
 from hemjax.parts.cuts.observation import input_width
 from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import random_cuts
@@ -52,12 +55,15 @@ def shipped(solver: str) -> list[Arm]:
 
 def milp_arms(draws: int) -> list[Arm]:
     small = Architecture(width=8, attention="dot", encoder="set", sequential=True, decoder="scores")
-    space = solver_of("scip").milp_space
+    space, narrow = solver_of("scip").milp_space, BranchingArchitecture(width=4)
+    brancher = Branching(narrow, initialise(branching.init_params, empty_table(32), narrow, 0))
     return [
         *(Arm(name, Policy.of(space.parameters(candidate))) for name, candidate in space.starts.items()),
         *shipped("scip"),
         Arm("untrained selector", Policy([untrained(Cuts, init_params, small, input_width(small))])),
         *(Arm(f"random cuts, {name}", Policy.of(settings, rule=random_cuts)) for name, settings in PROTOCOLS.items()),
+        Arm("untrained branching", Policy([brancher])),
+        *(Arm(f"branching, random {draw}", Policy.of(random_settings()).with_part(brancher)) for draw in range(draws)),
         *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
     ]
 

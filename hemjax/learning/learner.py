@@ -66,8 +66,7 @@ class NetworkLearner(Learner):
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         run, checkpoint = self.run, self.run.folder / f"{self.checkpoint_name(base)}-{CHECKPOINT_FILE}"
         if budget.left < self.least_seconds:
-            run.notes.append(f"The run was too short to learn the part {self.name}.")
-            return None
+            return self._too_short()
         from hemjax.learning.reinforce import Trainer
 
         task = self.task(base, self.auto_options())
@@ -77,7 +76,12 @@ class NetworkLearner(Learner):
             run.trials.instances[:6],
             run.trials.ceiling,
         )
-        return task.part(Trainer(task, checkpoint, run.report).train(budget).best)
+        state = Trainer(task, checkpoint, run.report).train(budget)
+        return task.part(state.best) if state.progress.step else self._too_short()
+
+    def _too_short(self) -> Part | None:
+        self.run.notes.append(f"The run was too short to learn the part {self.name}.")
+        return None
 
     def train_named(self) -> Policy:
         """The network is saved whether or not it wins."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -91,11 +92,21 @@ class Gate:
         return compare(self.runner, arms, self.instances, purpose="validation", **options)  # type: ignore[arg-type]
 
     def judge(self, policy: Policy, budget: Budget) -> Verdict:
-        """Drop the part with the weakest case, one at a time, until each that is left has made its own."""
+        """Drop the part with the weakest case, one at a time, until each that is left has made its own.
+
+        If the time runs out, the later parts go. The first part runs alone ahead of the slow arms, so that it can stay.
+        """
         dropped: list[dict[str, Any]] = []
         verdict, notes = Verdict(), []
+        if len(policy.parts) > 1:
+            first_alone = reduce(Policy.without, list(policy.parts)[1:], policy)
+            self._first_look().compare([Arm("first part", first_alone), Arm("policy", policy)], budget)
         while not policy.is_stock:
             test = self._test(policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget)
+            if test is None and len(policy.parts) > 1:
+                notes.append(f"The time ran out before the part {(last := list(policy.parts)[-1])} was validated.")
+                policy = policy.without(last)
+                continue
             if test is None:
                 return replace(verdict, notes=[*notes, "The time ran out before the gate had finished."])
             ran, measure, rows = test
@@ -123,8 +134,7 @@ class Gate:
         """A first look settles the clear cases. The close ones run beside the policy, on all instances."""
         own = Arm("policy", policy, occasion=self.occasion)
         arms = {name: Arm(f"rival {name}", rival, occasion=self.occasion) for name, rival in rivals.items()}
-        first = replace(self, instances=self.instances[:FIRST_LOOK])
-        look = first.compare([own, *(arm for arm in arms.values() if not arm.policy.is_stock)], budget)
+        look = self._first_look().compare([own, *(arm for arm in arms.values() if not arm.policy.is_stock)], budget)
         if not look.instances:
             return None
         measure = look.measure()
@@ -135,11 +145,17 @@ class Gate:
             [own, *(arms[name] for name in close)], budget
         )
         ran = self.compare([own], budget)
-        if not (ran.instances and beside.instances):
-            return None
         sources = {name: (ran if rivals[name].is_stock else look, labels[name]) for name in rivals}
-        sources |= {name: (beside, arms[name].name) for name in close}
-        return _Test(ran, measure, {name: _judged_row(name, *source, measure) for name, source in sources.items()})
+        is_cut_short = len(beside.instances) < len(look.instances)
+        sources |= {} if is_cut_short else {name: (beside, arms[name].name) for name in close}
+        rows = {name: _judged_row(name, *source, measure) for name, source in sources.items()}
+        for name in close if is_cut_short else ():
+            if rivals[name].is_stock:  # Its runs are from the start, so the gain has to be more than any drift.
+                rows[name]["kept"] &= rows[name]["speedup"]["ratio"] > CLEAR_GAIN
+        return _Test(ran, measure, rows)
+
+    def _first_look(self) -> "Gate":
+        return replace(self, instances=self.instances[:FIRST_LOOK])
 
 
 class _Test(NamedTuple):

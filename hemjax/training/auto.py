@@ -7,6 +7,7 @@ all that is left, so time that one turn does not use is never lost.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -40,13 +41,16 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
     run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, max(typical, 1e-4), run.draws)
     holder = None if holder is None or holder.is_stock else holder
 
-    def learning_time(policy: Policy) -> Budget:
-        return run.budget.minus(_gate_seconds(run, gate, policy, typical, holder is not None))
+    def learning_time(policy: Policy, joining: int = 0) -> Budget:
+        """A turn also leaves the least that the gate needs if its part joins."""
+        seconds = partial(_gate_seconds, run, stock_typical=typical, has_holder=holder is not None)
+        parts = len(policy.parts)
+        return run.budget.minus(max(seconds(gate, parts), seconds(replace(gate, spare=[]), parts + joining)))
 
     learners = {part.name: part.learner()(run) for part in run.config.part_types() if _fits(run, part)}
     policy = Policy(solver=run.runner.backend, kinds=_kinds(run, times))
     for turn, (name, learner) in enumerate(learners.items()):
-        policy = _step(run, f"{name} turn", partial(_turn, run, learner, policy, learning_time(policy)))
+        policy = _step(run, f"{name} turn", partial(_turn, run, learner, policy, learning_time(policy, joining=1)))
         has_joined, is_last = name in policy.parts, turn == len(learners) - 1  # After the last, `finish` adapts.
         for other in list(learners)[:turn] if has_joined and not is_last else ():
             budget = learning_time(policy).share(_ADAPTING_SHARE)
@@ -95,9 +99,9 @@ def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
     return [Kind(envelope_of(traits), deadline=deadline) for traits in members]
 
 
-def _gate_seconds(run: Run, gate: Gate, policy: Policy, stock_typical: float, has_holder: bool) -> float:
+def _gate_seconds(run: Run, gate: Gate, parts: int, stock_typical: float, has_holder: bool) -> float:
     """The gate runs the policy, the policy without each part, and any holder."""
-    trials, stock, parts = run.trials, gate.stock_seconds(), max(len(policy.parts), 1)
+    trials, stock, parts = run.trials, gate.stock_seconds(), max(parts, 1)
     per_solve = min(_MEAN_OVER_TYPICAL * trials.seconds_per_run, 1.1 * float(gate.stock_times().mean()))
     arms = parts + has_holder
     needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)

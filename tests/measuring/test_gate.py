@@ -1,4 +1,5 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -104,3 +105,33 @@ def test_a_close_case_is_also_judged_on_the_instances_that_stock_had_no_time_for
         ("settings", 4, True),
         ("idle", 60, True),
     ]
+
+
+@dataclass(frozen=True)
+class HurriedGate(SimulatedGate):
+    """Its time ends after `allowed` solves, besides stock's from the start."""
+
+    allowed: int = 0
+    done: set = field(default_factory=set)
+
+    def _run(self, arms, budget):
+        keys = {
+            one.name: [(one.name, *arm.policy.parts) for arm in arms if arm.name != "stock"] for one in self.instances
+        }
+        for key in chain(*keys.values()):
+            if len(self.done) < self.allowed:
+                self.done.add(key)
+        finished = [one for one in self.instances if self.done.issuperset(keys[one.name])]
+        return SimulatedGate._run(replace(self, instances=finished), arms, budget)
+
+
+@pytest.mark.parametrize("allowed", range(8, 17))
+def test_the_settings_survive_when_the_time_runs_out_over_a_later_part(allowed):
+    def outcome(policy, number):
+        return Result(
+            "", "optimal", 1, (3, 5, 12, 3)[number] if "settings" in policy.parts else (40, 30, 30, 25)[number]
+        )
+
+    gate = HurriedGate(**vars(simulated(4, outcome)), allowed=allowed)
+    verdict = gate.judge(Policy.of({"lp/pricing": "s"}, Idle()), UNLIMITED)
+    assert [*verdict.policy.parts] == ["settings"]

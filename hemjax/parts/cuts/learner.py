@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class CutsLearner(NetworkLearner):
-    name, least_seconds = "cuts", 16.0
+    name, least_seconds = "cuts", 40.0  # On one core, compiling and the imitation start take most of this.
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         profiles = (

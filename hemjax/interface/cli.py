@@ -60,6 +60,7 @@ def run(arguments: list[str]) -> int:
 
 def _parse(name: str, *options: str) -> Any:
     """Load only the command that is named, so that it starts quickly."""
+    require(not name.startswith("-"), f"unknown argument {name}; name a command first")
     require(name in COMMANDS, f"no command {name}; there are {', '.join(COMMANDS)}")
     module, summary = COMMANDS[name]
     command = getattr(import_module(f"hemjax.interface.commands.{module}"), name.title())

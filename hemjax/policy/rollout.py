@@ -34,7 +34,7 @@ def run_job(job: Job, copy: Path | None = None) -> Rollout:
 def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
     notes: list[str] = []
     started, root = time.process_time(), RootStop()
-    with file.open_in_scip() as model:
+    with file.open_to_solve() as model:
         opened = time.process_time()
         context: dict[str, Any] = {
             "seed": job.seed,

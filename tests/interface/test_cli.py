@@ -66,9 +66,8 @@ def test_unusable_input_gives_one_line_and_status_two(line, cause, tmp_path, mon
 
 @pytest.mark.parametrize("arguments", [[], ["--help"]])
 def test_the_help_lists_every_command(arguments, capsys):
-    with pytest.raises(SystemExit, match="0"):
-        run(arguments)
-    assert ",".join(COMMANDS) in capsys.readouterr().out
+    assert run(arguments) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines() if line[:2] == "  "] == [*COMMANDS]
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -46,9 +46,12 @@ class Planted:
 
     def __init__(self, params):
         self.params = params
+        self.part = Cuts(ARCHITECTURE, params)
 
     def play(self, params, cuts, noise=None):
-        selector = selector_of(Cuts(ARCHITECTURE, params), noise)
+        if params is not self.part.params:  # A new part copies its weights to the device.
+            self.part = Cuts(ARCHITECTURE, params)
+        selector = selector_of(self.part, noise)
         order = selector(cuts).order
         left, regret = list(np.sort(cuts.features[:, 1])), 0
         for value in cuts.features[order, 1][:BEST_COUNT]:

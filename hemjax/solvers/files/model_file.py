@@ -1,6 +1,7 @@
 """A model file, checked once and then opened in SCIP or given as arrays. Every solver gets its model this way."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,6 +58,14 @@ class ModelFile:
         model, self._unused = self._unused, None
         return freeing(model or load(self._plain, self._relax))
 
+    @contextmanager
+    def open_to_solve(self) -> Iterator[Model]:
+        """As `open_in_scip`, but the untouched model is copied first, which saves `find_fault` a second reading."""
+        with self.open_in_scip() as model:
+            if "_linear_part" not in vars(self):
+                self._linear_part = linear_part(model)
+            yield model
+
     def problem(self, user: str) -> "Problem":
         """The model as arrays. `user` names who needs them, should the model not fit them."""
         with naming(self.path):
@@ -65,9 +74,7 @@ class ModelFile:
 
     @collector_paused()
     def find_fault(self, model: Model) -> str | None:
-        """Why the best solution of a solved `open_in_scip` model is wrong, or None."""
-        if "_linear_part" not in vars(self):  # A solve leaves the original rows as they were read.
-            self._linear_part = linear_part(model)
+        """Why the best solution of a solved `open_to_solve` model is wrong, or None."""
         best, part = model.getBestSol(), self._linear_part
         if self.constructs and not model.checkSol(best, printreason=False, original=True):
             return VIOLATED

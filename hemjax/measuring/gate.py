@@ -92,15 +92,28 @@ class Gate:
         return compare(self.runner, arms, self.instances, purpose="validation", **options)  # type: ignore[arg-type]
 
     def judge(self, policy: Policy, budget: Budget) -> Verdict:
-        """Drop the part with the weakest case, one at a time, until each that is left has made its own.
+        return Verdict() if policy.is_stock else self._opened(policy, budget)._eliminate(policy, budget)
 
-        If the time runs out, the later parts go. The first part runs alone ahead of the slow arms, so that it can stay.
+    def _opened(self, policy: Policy, budget: Budget) -> "Gate":
+        """Run the first part alone ahead of the slow arms, so that it can stay if the time runs out.
+
+        If a large gain over stock is uncertain for lack of instances, spare ones fill up the first look.
         """
+        arms = [Arm("first part", reduce(Policy.without, list(policy.parts)[1:], policy)), Arm("policy", policy)]
+        look, more = self._first_look().compare(arms, budget), FIRST_LOOK - len(self.instances)
+        if not look.instances or more <= 0:
+            return self
+        gain = look.speedup("stock", "policy", look.measure())
+        if not gain.low <= CLEAR_GAIN < gain.ratio:
+            return self
+        filled = replace(self, instances=self.instances + self.spare[:more], spare=self.spare[more:])
+        filled.compare(arms, budget)
+        return filled
+
+    def _eliminate(self, policy: Policy, budget: Budget) -> Verdict:
+        """Drop the part with the weakest case, one at a time, until each that is left has made its own."""
         dropped: list[dict[str, Any]] = []
         verdict, notes = Verdict(), []
-        if len(policy.parts) > 1:
-            first_alone = reduce(Policy.without, list(policy.parts)[1:], policy)
-            self._first_look().compare([Arm("first part", first_alone), Arm("policy", policy)], budget)
         while not policy.is_stock:
             test = self._test(policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget)
             if test is None and len(policy.parts) > 1:

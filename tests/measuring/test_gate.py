@@ -135,3 +135,13 @@ def test_the_settings_survive_when_the_time_runs_out_over_a_later_part(allowed):
     gate = HurriedGate(**vars(simulated(4, outcome)), allowed=allowed)
     verdict = gate.judge(Policy.of({"lp/pricing": "s"}, Idle()), UNLIMITED)
     assert [*verdict.policy.parts] == ["settings"]
+
+
+def test_a_large_gain_that_four_instances_leave_uncertain_is_judged_on_more():
+    def outcome(policy, number):
+        return Result("", "optimal", 1, 12 if policy.is_stock else (11, 0.2, 0.3, 0.2, 1, 0.5, 2, 0.4)[number])
+
+    gate, policy = simulated(8, outcome), Policy.of({"lp/pricing": "s"})
+    few = replace(gate, instances=gate.instances[:4])
+    assert few.judge(policy, UNLIMITED).policy.is_stock
+    assert not replace(few, spare=gate.instances[4:]).judge(policy, UNLIMITED).policy.is_stock

@@ -20,8 +20,9 @@ from hemjax.learning.optimizer import initialise
 from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
 from hemjax.parts.branching import network as branching
+from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.graph import empty_table
-from hemjax.parts.branching.part import Branching, BranchingArchitecture
+from hemjax.parts.branching.part import Branching
 from hemjax.parts.cuts.observation import input_width
 from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import random_cuts

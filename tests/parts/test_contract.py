@@ -9,9 +9,10 @@ from hemjax.data.graph import graph_of
 from hemjax.data.likeness import SLACK, Envelope
 from hemjax.learning.optimizer import initial_graph_params, initialise
 from hemjax.models import GraphArchitecture
+from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.network import init_params
-from hemjax.parts.branching.part import Branching, BranchingArchitecture
+from hemjax.parts.branching.part import Branching
 from hemjax.parts.memory.part import Memory, MemoryUse
 from hemjax.parts.order.part import Order
 from hemjax.parts.settings.part import Settings

@@ -11,11 +11,11 @@ from jax import Array
 from hemjax.execution.budget import Budget
 from hemjax.learning.optimizer import fit, initialise
 from hemjax.models.hem import Params
+from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import logarithm, spring_graph
 from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.network import init_params, log_gains
-from hemjax.parts.branching.part import BranchingArchitecture
 from hemjax.parts.branching.teacher import Label
 
 _SHARPNESS = 4.0  # A candidate's share of the target is its score to this power.

@@ -11,7 +11,8 @@ from hemjax.execution.budget import Budget
 from hemjax.execution.runner import Ticket
 from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
-from hemjax.parts.branching.part import LINEAR, Branching, BranchingArchitecture
+from hemjax.parts.branching.architecture import LINEAR, BranchingArchitecture
+from hemjax.parts.branching.part import Branching
 from hemjax.parts.branching.teacher import Label, Teacher
 from hemjax.parts.branching.tree_share import TreeProbe
 from hemjax.policy.file import load, save

@@ -11,9 +11,9 @@ from jax import Array
 
 from hemjax.models.branching import BranchingNetwork
 from hemjax.models.hem import Params
+from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import spring_graph
-from hemjax.parts.branching.part import BranchingArchitecture
 
 
 def init_params(key: Array, table: Array, architecture: BranchingArchitecture) -> Params:

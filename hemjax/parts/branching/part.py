@@ -5,29 +5,11 @@ from typing import Any
 
 from pyscipopt import Model
 
-from hemjax.data.architecture import MAX_LAYERS, MAX_WIDTH
-from hemjax.data.errors import require
+from hemjax.parts.branching.architecture import LINEAR, BranchingArchitecture
 from hemjax.parts.branching.rule import KNOBS, NetworkRule
 from hemjax.parts.branching.scorer import Scorer
 from hemjax.policy.part import Handle, Part, ScipPart, SolveContext
 from hemjax.solvers.knobs import Knob
-
-
-@dataclass(frozen=True)
-class BranchingArchitecture:
-    width: int = 16
-    """Size of the GCNN's embeddings."""
-    rounds: int = 1
-    """Rounds of messages, from the columns to the rows and back."""
-    linear: bool = False
-    """In place of the GCNN, a linear model on the same features."""
-
-    def __post_init__(self) -> None:
-        require(1 <= self.width <= MAX_WIDTH, f"width must be between 1 and {MAX_WIDTH}")
-        require(0 <= self.rounds <= MAX_LAYERS, f"rounds must be between 0 and {MAX_LAYERS}")
-
-
-LINEAR = BranchingArchitecture(linear=True)
 
 
 @dataclass(frozen=True, eq=False)

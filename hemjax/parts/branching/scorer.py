@@ -14,7 +14,8 @@ from hemjax.policy.networks import weights_on_host
 from hemjax.policy.part import SolveContext
 
 if TYPE_CHECKING:
-    from hemjax.parts.branching.part import Branching, BranchingArchitecture
+    from hemjax.parts.branching.architecture import BranchingArchitecture
+    from hemjax.parts.branching.part import Branching
 
 _WORTHWHILE_SECONDS = 20.0  # Importing JAX and compiling take about a tenth of this.
 _FORECAST_SECONDS = 3.0  # Before this, SCIP's estimate of the tree's size is too wild to go by.

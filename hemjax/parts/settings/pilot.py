@@ -76,7 +76,8 @@ def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float,
             capped, {name: starts[name] for name in ranking[:count]}, budget, heats=_INSTANCES_PER_CAP, survivors=1
         )
         for name in ranking[:count]:
-            costs[name] += sum(standings.costs.get(name, [math.inf]))
+            earlier = round(costs[name], 3)  # Rounding drops the shorter runs' tie-breaks, which are mostly noise.
+            costs[name] = earlier + sum(standings.costs.get(name, [math.inf]))
         ranking[:count] = sorted(ranking[:count], key=costs.__getitem__)
         solved += int(np.sum(np.min(list(standings.costs.values()), axis=0) < math.log(1.5 * cap)))
         cap, instances = _CAP_GROWTH * cap, instances[_INSTANCES_PER_CAP:] + instances[:_INSTANCES_PER_CAP]

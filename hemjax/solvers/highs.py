@@ -24,6 +24,7 @@ _STATUSES: dict[object, Status] = {
     _Code.kTimeLimit: "time_limit",
 }
 _STATES = [highspy.HighsBasisStatus(state) for state in range(4)]  # numbered as ours are
+_UNSAFE = "simplex_dualize_strategy"  # HiGHS can corrupt its memory under it. Stored policies may still hold it.
 
 
 def load_highs(problem: Problem) -> highspy.Highs:
@@ -56,6 +57,7 @@ def solve(problem: Problem, request: Request) -> Solution:
     limit = math.inf if request.time_limit is None else float(request.time_limit)
     # HiGHS would call a gap of 1e-4 optimal, where SCIP asks for 0.
     options = {"threads": 1, "random_seed": request.seed, "mip_rel_gap": 0.0, "time_limit": limit, **request.parameters}
+    options.pop(_UNSAFE, None)
     for name, value in options.items():
         accepted = highs.setOptionValue(name, value) != highspy.HighsStatus.kError
         require(accepted, f"this HiGHS does not accept the policy's setting {name} = {value}")
@@ -127,7 +129,6 @@ _KNOBS = {
     **knob("simplex_price_strategy", MEDIUM, 1, when=_is_simplex),
     # With steepest edge, HiGHS prints whatever its log level.
     **knob("simplex_primal_edge_weight_strategy", MEDIUM, 0, when=_is_primal),
-    **knob("simplex_dualize_strategy", MEDIUM, 1, when=_is_simplex),
     **knob("ipx_dualize_strategy", MEDIUM, 0, 1, when=lambda candidate: not _is_simplex(candidate)),
 }
 _STARTS = {
@@ -138,5 +139,9 @@ _STARTS = {
 }
 _TOLERANCES = ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "mip_feasibility_tolerance")
 SOLVER = Solver(
-    solve, "highspy", lp_space=Space(_KNOBS, _STARTS), careful={"presolve": "off", **dict.fromkeys(_TOLERANCES, 1e-9)}
+    solve,
+    "highspy",
+    lp_space=Space(_KNOBS, _STARTS),
+    careful={"presolve": "off", **dict.fromkeys(_TOLERANCES, 1e-9)},
+    is_allowed=lambda name: name == _UNSAFE,
 )

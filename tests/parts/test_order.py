@@ -68,12 +68,12 @@ def test_a_predicted_start_saves_iterations_and_keeps_the_optimum(tmp_path, monk
 def test_auto_on_lps_gives_each_part_a_turn_and_resumes(placements, tmp_path, capsys, monkeypatch, solves_per_minute):
     solves_per_minute(400)
     monkeypatch.setattr(start, "MOST_STEPS", 20)
-    policy = hemjax.train(placements, tmp_path, relax=True, minutes=1.5)
+    policy = hemjax.train(placements, tmp_path, relax=True, minutes=4)
     assert "settings" in policy.parts
     assert all(any(f"the part {name} gave" in note for note in policy.training["notes"]) for name in ("start", "order"))
     assert (policy.solver, policy.training["faults"]) == ("highs", [])
     assert "stock HiGHS" in capsys.readouterr().out
-    assert hemjax.train(placements, tmp_path, relax=True, minutes=1.5).fingerprint() == policy.fingerprint()
+    assert hemjax.train(placements, tmp_path, relax=True, minutes=4).fingerprint() == policy.fingerprint()
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs"])

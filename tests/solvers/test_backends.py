@@ -192,3 +192,16 @@ def test_scip_gives_the_verdict_where_a_stock_solver_gives_none(placement, monke
     result = hemjax.solve(placement)
     assert (result.status, result.objective) == ("optimal", pytest.approx(0))
     assert "HiGHS gave no verdict" in result.fallback
+
+
+def test_a_stored_policy_that_dualises_the_simplex_method_does_not_crash_highs(placements, tmp_path):
+    settings = {"presolve": "off", "simplex_dualize_strategy": 1, "simplex_strategy": 4}
+    hemjax.save(hemjax.Policy.of(settings, solver="highs"), tmp_path / "policy")
+    policy = hemjax.load(tmp_path / "policy")
+    assert policy.parts["settings"].for_kind(0) == settings
+    for file in sorted(placements.glob("*.mps"))[:10]:
+        for limit in (1e-4, 5e-4, 1e-3, 2e-3):
+            assert hemjax.solve(file, policy, relax=True, time_limit=limit).status in ("time_limit", "optimal")
+        assert hemjax.solve(file, policy, relax=True).objective == pytest.approx(
+            hemjax.solve(file, relax=True).objective
+        )

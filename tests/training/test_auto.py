@@ -112,10 +112,11 @@ def test_a_mixed_folder_is_tuned_by_kind_again_after_a_part_joins_and_the_gate_d
     assert searched == {"kind 1", "kind 2", "kind 1 with slow", "kind 2 with slow"}
 
 
-def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path, monkeypatch):
+def test_a_cut_selector_is_trained_and_raced_where_cuts_are_applied(graphs, tmp_path, monkeypatch, solves_per_minute):
+    solves_per_minute(100)
     monkeypatch.setattr(CutsLearner, "share", 0.8)
     monkeypatch.setitem(METHODS["hem-plus"], "imitation_steps", 10)
-    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=0.6, time_limit=30)
+    policy = hemjax.train(graphs, tmp_path, parts=["cuts"], minutes=2, time_limit=30)
     assert any("the part cuts gave" in note for note in policy.training["notes"])
     assert any(line["event"] == "step" for line in read_lines(tmp_path / "metrics.jsonl"))
     assert not policy.training["faults"]

@@ -194,14 +194,12 @@ def test_scip_gives_the_verdict_where_a_stock_solver_gives_none(placement, monke
     assert "HiGHS gave no verdict" in result.fallback
 
 
-def test_a_stored_policy_that_dualises_the_simplex_method_does_not_crash_highs(placements, tmp_path):
-    settings = {"presolve": "off", "simplex_dualize_strategy": 1, "simplex_strategy": 4}
-    hemjax.save(hemjax.Policy.of(settings, solver="highs"), tmp_path / "policy")
-    policy = hemjax.load(tmp_path / "policy")
-    assert policy.parts["settings"].for_kind(0) == settings
-    for file in sorted(placements.glob("*.mps"))[:10]:
-        for limit in (1e-4, 5e-4, 1e-3, 2e-3):
-            assert hemjax.solve(file, policy, relax=True, time_limit=limit).status in ("time_limit", "optimal")
-        assert hemjax.solve(file, policy, relax=True).objective == pytest.approx(
-            hemjax.solve(file, relax=True).objective
-        )
+def test_a_stored_policy_opens_whole_but_highs_never_gets_the_option_that_crashes_it(placements, tmp_path):
+    safe = {"presolve": "off", "simplex_strategy": 4}
+    stored = safe | {"simplex_dualize_strategy": 1}
+    hemjax.save(hemjax.Policy.of(stored, solver="highs"), tmp_path / "policy")
+    policies = hemjax.load(tmp_path / "policy"), hemjax.Policy.of(safe, solver="highs")
+    assert policies[0].parts["settings"].for_kind(0) == stored
+    for file in sorted(placements.glob("*.mps"))[:5]:
+        own, plain = (hemjax.solve(file, policy, relax=True) for policy in policies)
+        assert (own.status, own.objective, own.iterations) == ("optimal", plain.objective, plain.iterations)

@@ -29,6 +29,7 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.sweep_file import SET_BY_THE_SWEEP, SweepPlan, read_plan
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Arm, compare
+from hemjax.measuring.options import DEFAULT_TIME_LIMIT
 from hemjax.policy.policy import Policy
 from hemjax.training.folder import read_split
 
@@ -174,7 +175,7 @@ def _score(plan: SweepPlan, fixed: dict[str, Any], policy: Policy, folder: Path,
             read_split(folder).validation[:_SCORED_INSTANCES],
             purpose="validation",
             seeds=1,
-            time_limit=fixed.get("time_limit", 60),
+            time_limit=fixed.get("time_limit", DEFAULT_TIME_LIMIT),
             store=out / "validation.jsonl",
         )
     if comparison.wrong("trial"):

@@ -71,6 +71,11 @@ class Run:
             self._next_step_shown = Budget.of(2)
         log.info("[%d:%02d left] %s", *divmod(int(self.budget.left), 60), message)
 
+    def note(self, event: str, sentence: str, **metrics: Any) -> None:
+        """Report an outcome, and keep it for the run's summary."""
+        self.notes.append(sentence)
+        self.report(event, sentence, **metrics)
+
     def stage(self, name: str, work: Callable[[], dict[str, Any]], *, each_budget: bool = False) -> dict[str, Any]:
         """The outcome of `work`, which is done once and recalled when the run resumes.
 
@@ -111,8 +116,7 @@ class Run:
     def _write_settings(self, policy: Policy) -> None:
         names = ["settings.set", *(f"settings-{number}.set" for number in range(2, len(policy.kinds) + 1))]
         for kind, name in enumerate(names):
-            parameters = policy.parts["settings"].for_kind(kind) if "settings" in policy.parts else {}
-            write_atomically(self.folder / name, settings_file_text(parameters))
+            write_atomically(self.folder / name, settings_file_text(policy.settings_for(kind)))
         for outdated in self.folder.glob("settings-[0-9].set"):
             if outdated.name not in names:
                 outdated.unlink()

@@ -43,10 +43,13 @@ class Trials:
     options: dict[str, Any] = field(default_factory=dict)  # further fields of each `Job`
 
     @property
+    def _is_capped(self) -> bool:
+        return self.measure == "time" and self.own_cost is None
+
+    @property
     def ceiling(self) -> float:
         """The longest that any run may take."""
-        is_capped = self.measure == "time" and self.own_cost is None
-        return min(self.time_limit, 10 * self.typical + 1) if is_capped else self.time_limit
+        return min(self.time_limit, 10 * self.typical + 1) if self._is_capped else self.time_limit
 
     @property
     def seconds_per_run(self) -> float:
@@ -62,7 +65,7 @@ class Trials:
     def submit(self, instance: Instance, policy: Policy, seed: int, leader: float | None, **options: Any) -> Ticket:
         """`leader` is the leader's measure on this instance, where that is known."""
         limit = self.ceiling
-        if self.measure == "time" and self.own_cost is None:
+        if self._is_capped:
             limit = min(limit, math.inf if leader is None else CAP * (leader + self.typical / 3)) + _SPARE_SECONDS
         return self.runner.submit(
             instance, policy, seed=seed, time_limit=limit, safety_net=False, **self.options | options

@@ -55,7 +55,7 @@ def former_fingerprint(policy: Policy) -> str:
         net = {name: value for name, value in asdict(kind).items() if name != "tuned_on_time_outs"}
         settings = parts.get("settings")
         expiry = {"expiry": settings.expiry} if settings and settings.expiry else {}
-        kinds.append(net | expiry | {"settings": settings.for_kind(index) if settings else {}})
+        kinds.append(net | expiry | {"settings": policy.settings_for(index)})
     hashed = hashlib.sha256(json.dumps(kinds, sort_keys=True).encode())
     if network := parts.get("cuts") or parts.get("order") or parts.get("start"):
         record, arrays = network.to_record()

@@ -69,6 +69,10 @@ class Policy:
         """The part that holds a graph network over an LP, with its `architecture` and `params`, or None."""
         return self._parts.get("start") or self._parts.get("order")
 
+    def settings_for(self, kind: int) -> Parameters:
+        """Empty if the policy has no settings."""
+        return self.parts["settings"].for_kind(kind) if "settings" in self.parts else {}
+
     def with_part(self, part: Part) -> "Policy":
         """It takes the place of a part of the same name."""
         parts = {**self._parts, part.name: part}.values()

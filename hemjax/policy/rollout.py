@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from hemjax.data.errors import naming
 from hemjax.policy.array_rollout import run_arrays
@@ -34,16 +33,18 @@ def run_job(job: Job, copy: Path | None = None) -> Rollout:
 def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
     notes: list[str] = []
     started, root = time.process_time(), RootStop()
-    with file.open_to_solve() as model:
+    with file.open_in_scip() as model:
         opened = time.process_time()
-        context: dict[str, Any] = {
-            "seed": job.seed,
-            "noise": job.noise,
-            "one_off": job.interactive,
-            "probes": job.probes,
-        }
         attached = Attachment(
-            model, job.policy, safety_net=job.safety_net, is_guest=False, note=notes.append, **context
+            model,
+            job.policy,
+            safety_net=job.safety_net,
+            is_guest=False,
+            note=notes.append,
+            probes=job.probes,
+            seed=job.seed,
+            noise=job.noise,
+            one_off=job.interactive,
         )
         attaching = time.process_time() - opened
         if job.root_only:

@@ -37,13 +37,13 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
     gate = _open_gate(run)
     times = gate.stock_times()
     measure = gate.compare([], Budget.of(0)).measure() if len(times) > 1 else "time"
-    typical = float(np.median(times))
-    run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, max(typical, 1e-4), run.draws)
+    typical = max(float(np.median(times)), 1e-4)
+    run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, typical, run.draws)
     holder = None if holder is None or holder.is_stock else holder
 
     def learning_time(policy: Policy, joining: int = 0) -> Budget:
         """A turn also leaves the least that the gate needs if its part joins."""
-        seconds = partial(_gate_seconds, run, stock_typical=typical, has_holder=holder is not None)
+        seconds = partial(_gate_seconds, run, stock_times=times, has_holder=holder is not None)
         parts = len(policy.parts)
         return run.budget.minus(max(seconds(gate, parts), seconds(replace(gate, spare=[]), parts + joining)))
 
@@ -99,15 +99,16 @@ def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
     return [Kind(envelope_of(traits), deadline=deadline) for traits in members]
 
 
-def _gate_seconds(run: Run, gate: Gate, parts: int, stock_typical: float, has_holder: bool) -> float:
+def _gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has_holder: bool) -> float:
     """The gate runs the policy, the policy without each part, and any holder."""
-    trials, stock, parts = run.trials, gate.stock_seconds(), max(parts, 1)
-    per_solve = min(_MEAN_OVER_TYPICAL * trials.seconds_per_run, 1.1 * float(gate.stock_times().mean()))
+    trials, stock_mean, parts = run.trials, float(stock_times.mean()), max(parts, 1)
+    stock = gate.wall_seconds(stock_mean)
+    per_solve = min(_MEAN_OVER_TYPICAL * trials.seconds_per_run, 1.1 * stock_mean)
     arms = parts + has_holder
     needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
     if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
         needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
-    if trials.measure == "integral" or stock_typical < 2 * CLEAR_GAIN * trials.typical:
+    if trials.measure == "integral" or np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
         needed += stock  # A gain that may not be clear has stock run again beside it.
     if trials.measure == "integral":
         needed += long_run_seconds(run)
@@ -146,6 +147,5 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
         gain, low, high = np.exp((lag if joins else -lag) + 1.96 * error * np.array([0, -1, 1]))
         figure, outcome = f"{gain:.2f}x [{low:.2f}, {high:.2f}]", "went on to the gate" if joins else "is left out"
         note = f"In capped runs on training instances the part {part.name} gave {figure}, and {outcome}."
-    run.report(part.name, note, joins=joins)
-    run.notes.append(note)
+    run.note(part.name, note, joins=joins)
     return base.with_part(part) if joins else base

@@ -94,7 +94,7 @@ def test_every_opening_has_the_files_names_in_its_order(cases, name, columns, ro
 def test_a_solution_is_checked_against_the_file_not_the_solved_model(tamper, fault, tmp_path):
     (tmp_path / "a.lp").write_text("max\n 5 x + 4 y\nst\n 2 x + 3 y <= 17\ngeneral\n x\nend\n")
     file = read_file(tmp_path / "a.lp")
-    with file.open_to_solve() as model:
+    with file.open_in_scip() as model:
         tamper(model, columns_of(model)[1])
         model.optimize()
         assert file.find_fault(model) == fault

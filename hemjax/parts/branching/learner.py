@@ -111,9 +111,7 @@ class BranchingLearner(Learner):
             self._labels += rollout.reports.get(Teacher.name) or []
 
     def _give_up(self, cause: str) -> Part | None:
-        note = f"No branching rule is learned: {cause}."
-        self.run.notes.append(note)
-        self.run.report("branching", note)
+        self.run.note("branching", f"No branching rule is learned: {cause}.")
         return None
 
 

@@ -55,8 +55,7 @@ class MemoryLearner(Learner):
         use, note = (
             (None, f"Nothing is carried over between solves: {obstacle}.") if obstacle else self._race(base, budget)
         )
-        self.run.notes.append(note)
-        self.run.report("memory", note, use=use)
+        self.run.note("memory", note, use=use)
         self._is_recording = use is not None
         if use is None:
             return None

@@ -76,7 +76,7 @@ class SettingsLearner(Learner):
         run, base = self.run, policy.but(kinds=(Kind(),))
         name = f"kind {kind + 1}" if run.kinds[1:] else "the family"
         trials = self._first_trials.but(instances=run.kinds[kind])
-        so_far = policy.parts[Settings.name].for_kind(kind) if Settings.name in policy.parts else {}
+        so_far = policy.settings_for(kind)
         space, starts = _beside(self._space, others, so_far), {**self._space.starts, "stock": {}}
         entrants = {label: with_parameters(base, space.parameters(start)) for label, start in starts.items()}
         pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, entrants, budget.share(_PILOT_SHARE)))

@@ -31,7 +31,7 @@ class StartLearner(Learner):
         if not run.is_for_lps:
             return None
         if budget.left >= _LEAST_SECONDS:
-            parameters = base.parts["settings"].for_kind(0) if "settings" in base.parts else {}
+            parameters = base.settings_for(0)
             label = partial(
                 _label_file, run.runner.backend, Request(parameters, run.config.seed, run.time_limit, basis=True)
             )

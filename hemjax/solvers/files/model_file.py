@@ -53,16 +53,11 @@ class ModelFile:
         part = self._linear_part
         return 2 * len(self._plain.text) + 24 * len(part.matrix[0]) + 120 * (len(part.cost) + len(part.row_lower))
 
-    def open_in_scip(self) -> AbstractContextManager[Model]:
-        """A fresh, quiet SCIP model with the file's own names, freed on exit."""
-        model, self._unused = self._unused, None
-        return freeing(model or load(self._plain, self._relax))
-
     @contextmanager
-    def open_to_solve(self) -> Iterator[Model]:
-        """As `open_in_scip`, but the untouched model is copied first, which saves `find_fault` a second reading."""
-        with self.open_in_scip() as model:
-            if "_linear_part" not in vars(self):
+    def open_in_scip(self) -> Iterator[Model]:
+        """A fresh, quiet SCIP model with the file's own names, freed on exit."""
+        with self._fresh_model() as model:
+            if "_linear_part" not in vars(self):  # Copying it while it is untouched saves a second reading.
                 self._linear_part = linear_part(model)
             yield model
 
@@ -74,7 +69,7 @@ class ModelFile:
 
     @collector_paused()
     def find_fault(self, model: Model) -> str | None:
-        """Why the best solution of a solved `open_to_solve` model is wrong, or None."""
+        """Why the best solution of a solved `open_in_scip` model is wrong, or None."""
         best, part = model.getBestSol(), self._linear_part
         if self.constructs and not model.checkSol(best, printreason=False, original=True):
             return VIOLATED
@@ -82,9 +77,13 @@ class ModelFile:
         # SCIP scales and sums a row in its own way, so what it just accepts can be just outside its tolerance here.
         return part.find_fault(values, model.getSolObjVal(best), 1.01 * model.feastol())
 
+    def _fresh_model(self) -> AbstractContextManager[Model]:
+        model, self._unused = self._unused, None
+        return freeing(model or load(self._plain, self._relax))
+
     @cached_property
     def _linear_part(self) -> LinearPart:
-        with self.open_in_scip() as model:
+        with self._fresh_model() as model:
             return linear_part(model)
 
     @cached_property

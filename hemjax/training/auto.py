@@ -26,7 +26,7 @@ from hemjax.policy.safety_net import Kind
 from hemjax.training.conclusion import conclude, long_run_seconds
 
 _STOCK_SHARE = 0.12  # of the whole run
-_RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.3  # of the time left for learning after a turn
+_RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.15  # of the time left for learning after a turn
 _MOST_FOR_GATE = 0.45  # of the whole run
 _MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
 _SHORTEST_DEADLINE = 0.5

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hemjax import Policy
+from hemjax.data.result import Result
 from hemjax.execution.budget import UNLIMITED
 from hemjax.execution.instances import scan
 from hemjax.execution.runner import Runner
@@ -10,6 +11,7 @@ from hemjax.measuring.trials import Trials
 from hemjax.parts.settings.effects import Effects
 from hemjax.parts.settings.exploration import Exploration
 from hemjax.parts.settings.learner import _beside, _candidate_of
+from hemjax.parts.settings.pilot import places_by_promise
 from hemjax.solvers.knobs import Diagnosis
 from hemjax.solvers.solver import solver_of
 
@@ -50,6 +52,39 @@ def test_the_model_finds_planted_effects_and_drops_what_does_not_matter():
     assert {("branching", "pscost"), ("conflict/enable", "False")} <= effects.shortened().items()
     assert "separating/mcf" not in effects.shortened()
     np.testing.assert_allclose(effects.levels(), [-0.7, 0.3, 1.3], atol=0.15)
+
+
+def test_a_slow_spell_of_the_machine_is_not_blamed_on_the_option_tried_in_it():
+    rng, effects = np.random.default_rng(0), Effects(SPACE, {}, Diagnosis(), instances=1)
+    for run in range(400):
+        is_slow = run < 150
+        tries = rng.random() < (0.8 if is_slow else 0.1)
+        effects.observe({"lp/pricing": "s"} if tries else {}, 0, 0.6 * is_slow + rng.normal(0, 0.1))
+        if run % 10 == 9:
+            effects.refit()
+    assert effects.predict({"lp/pricing": "s"}, 0) - effects.predict({}, 0) == pytest.approx(0, abs=0.08)
+
+
+def test_a_later_search_starts_from_what_an_earlier_one_found():
+    rng, earlier = np.random.default_rng(0), Effects(SPACE, {}, Diagnosis(), instances=1)
+    for run in range(200):
+        earlier.observe({"branching": "pscost"} if run % 2 else {}, 0, -0.4 * (run % 2) + rng.normal(0, 0.1))
+    earlier.refit()
+    assert Effects(SPACE, {}, Diagnosis(), 1).leader == {}
+    later = Effects(SPACE, {}, Diagnosis(), 1, earlier)
+    assert later.leader == {"branching": "pscost"}
+    assert later.predict(later.leader, 0) < later.doubted_cost(later.leader) < 0
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_among_runs_that_were_cut_off_a_good_bound_counts_as_much_as_a_good_integral(maximize):
+    def run(bound, integral):
+        signed = None if bound is None else -bound if maximize else bound
+        return Result("", "time_limit", bound=signed, integral=integral, maximize=maximize)
+
+    heat = {"slow": run(None, 9), "middling": run(5, 5), "no solution": run(8, 10), "heuristics": run(4, 1)}
+    places = places_by_promise([heat, heat])
+    assert sorted(places, key=places.get) == ["heuristics", "no solution", "middling", "slow"]
 
 
 def test_a_defender_stays_in_a_race_however_far_it_lags(trials):

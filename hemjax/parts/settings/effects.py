@@ -13,7 +13,9 @@ _PESSIMISM = 0.5  # An untried option is expected to be this many deviations wor
 _PRIOR_NOISE, _PRIOR_RUNS = 0.25, 10
 _OLDEST_WEIGHT = 0.3  # Early runs were far from today's leader, where the effects may differ.
 _OUTLIER = 1.0  # deviations of the noise
+_SPELL_RUNS, _SPELL_DEVIATION = 20, 0.15
 _PRIOR_FREEDOM = 2
+_CARRY_DOUBT = 0.4  # of a knob's weight: how far its effect may move when a part joins
 _DOUBT = 0.5  # standard errors by which an option must beat the start's
 _MOST_CHANGES = 10
 _NOVELTY = 0.06  # The variance that one proposal may take on, so that a bad option ruins few others' chances.
@@ -23,7 +25,10 @@ _LEAST_SHARE = 0.01  # A plug-in that was cheap on the few instances surveyed ma
 
 
 class Effects:
-    def __init__(self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int) -> None:
+    def __init__(
+        self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int, earlier: "Effects | None" = None
+    ) -> None:
+        """`earlier` is what a search without the latest part has found. Most of it still holds."""
         self._space = space
         self._options = [
             (name, option) for name, knob in self._space.knobs.items() for option in (DEFAULT, *knob.options)
@@ -34,6 +39,8 @@ class Effects:
             for name, knob in self._space.knobs.items()
         }
         priors = [_prior(space, name, option, start, diagnosis) for name, option in self._options]
+        if earlier is not None:
+            priors = [earlier._as_prior(*one, start, own) for one, own in zip(self._options, priors, strict=True)]
         self._prior_mean, self._prior_deviation = np.array(priors + [(0.0, 1.0)] * instances).T
         self._mean, self._prior_variance = self._prior_mean, self._prior_deviation**2
         self._rows: list[np.ndarray] = []
@@ -56,15 +63,16 @@ class Effects:
         self._fitted = len(self)
         rows = np.array(self._rows, dtype=float).reshape(len(self), len(self._prior_mean))
         weights = np.linspace(1, _OLDEST_WEIGHT, len(self))[::-1]
+        rows, costs = (_within_spells(values, self.noise) for values in (rows, np.array(self._costs)))
         # Huber's weights: a run that one bad option ruined must not condemn the others that it tried.
-        weights *= np.minimum(1, _OUTLIER * self.noise / (np.abs(self._costs - rows @ self._mean) + 1e-9))
+        weights *= np.minimum(1, _OUTLIER * self.noise / (np.abs(costs - rows @ self._mean) + 1e-9))
         weighted = rows.T * (weights / self.noise**2)
         precision = weighted @ rows + np.diag(1 / self._prior_variance)
         self._spread = linalg.solve_triangular(linalg.cholesky(precision), np.eye(len(precision)))
         self._covariance = self._spread @ self._spread.T
-        self._mean = self._prior_mean + self._covariance @ (weighted @ (self._costs - rows @ self._prior_mean))
+        self._mean = self._prior_mean + self._covariance @ (weighted @ (costs - rows @ self._prior_mean))
         freedom = len(self) - np.sum(1 - np.diag(self._covariance) / self._prior_variance)
-        squares = np.sum(np.minimum(np.abs(self._costs - rows @ self._mean), 2 * _OUTLIER * self.noise) ** 2)
+        squares = np.sum(np.minimum(np.abs(costs - rows @ self._mean), 2 * _OUTLIER * self.noise) ** 2)
         self.noise = float(np.sqrt((squares + _PRIOR_RUNS * _PRIOR_NOISE**2) / (max(freedom, 0) + _PRIOR_RUNS)))
         # Most options do little and a few do much, so the prior is Student's t, fitted by one step of EM per call.
         surprise = (self._mean - self._prior_mean) ** 2 + np.diag(self._covariance)
@@ -74,10 +82,17 @@ class Effects:
     def predict(self, candidate: Candidate, instance: int) -> float:
         return float(self._row(candidate, instance) @ self._mean)
 
+    def doubted_cost(self, candidate: Candidate) -> float:
+        """Relative to the start's, plus a standard error: the best-looking of many candidates has been lucky too."""
+        change = self._row(candidate, 0).astype(float) - self._row(self._start, 0)
+        return float(change @ self._mean + np.sqrt(max(change @ self._covariance @ change, 0)))
+
     def levels(self) -> np.ndarray:
-        """The leader's expected cost on each instance."""
-        options = len(self._options)
-        return self._mean[options:] + self._row(self.leader, 0)[:options] @ self._mean[:options]
+        """The leader's expected cost on each instance, at the machine's present speed."""
+        options, latest = len(self._options), slice(max(self._fitted - _SPELL_RUNS, 0), self._fitted)
+        errors = [cost - row @ self._mean for row, cost in zip(self._rows[latest], self._costs[latest], strict=True)]
+        leader = self._row(self.leader, 0)[:options] @ self._mean[:options]
+        return self._mean[options:] + leader + np.median(errors or 0)
 
     def propose(self, rng: np.random.Generator) -> Candidate:
         """Thompson sampling: the leader, with the changes that look best under one draw from the posterior."""
@@ -110,6 +125,14 @@ class Effects:
             leader[name] = self._options[columns[np.argmin(doubted)]][1]
         return self._space.tidy(leader)
 
+    def _as_prior(self, name: str, option: str, start: Candidate, vague: tuple[float, float]) -> tuple[float, float]:
+        """An option's effect relative to the start's option, with more doubt, unless the `vague` prior says more."""
+        if name not in self._columns:
+            return vague
+        own, held = self._index[name, option], self._index[name, start.get(name, DEFAULT)]
+        deviation = float(np.sqrt(self._variance(own, held) + (_CARRY_DOUBT * self._space.knobs[name].weight) ** 2))
+        return (float(self._mean[own] - self._mean[held]), deviation) if deviation < vague[1] else vague
+
     def _held(self, name: str) -> int:
         return self._index[name, self.leader.get(name, DEFAULT)]
 
@@ -122,6 +145,16 @@ class Effects:
         row[[self._index[name, candidate.get(name, DEFAULT)] for name in self._space.knobs]] = True
         row[len(self._options) + instance] = True
         return row
+
+
+def _within_spells(values: np.ndarray, noise: float) -> np.ndarray:
+    """A shared machine has slow and fast spells, which would pass for the effects of the options tried in them.
+
+    So each spell has a random effect. Taking this share of its mean off every run is generalised least squares.
+    """
+    spells = np.split(values, range(_SPELL_RUNS, len(values), _SPELL_RUNS)) if len(values) else []
+    shares = (1 - noise / np.sqrt(noise**2 + len(spell) * _SPELL_DEVIATION**2) for spell in spells)
+    return np.concatenate([values[:0], *(one - share * one.mean(0) for one, share in zip(spells, shares, strict=True))])
 
 
 def _prior(space: Space, name: str, option: str, start: Candidate, diagnosis: Diagnosis) -> tuple[float, float]:

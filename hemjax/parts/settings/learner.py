@@ -11,15 +11,17 @@ from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.parts.settings.part import Settings
 from hemjax.parts.settings.pilot import fly_pilot
-from hemjax.parts.settings.search import Search, with_parameters
+from hemjax.parts.settings.search import SO_FAR, Search, with_parameters
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import Kind
 from hemjax.solvers.knobs import Candidate, Parameters, Space
 from hemjax.solvers.solver import solver_of
 
-_PILOT_SHARE, _FINAL_SHARE, _CHOICE_SHARE = 0.25, 0.3, 0.15  # of the time left in a turn
-_EARLY_RUNS = 0.7  # of the exploration's runs, ahead of the last pass
+_PILOT_SHARE, _FINAL_SHARE, _CHOICE_SHARE = 0.45, 0.3, 0.15  # of the time left in a turn
+# Ahead of the last pass. The rest is better spent once the other parts are in place, or known to be of no use.
+_EARLY_SHARE, _EARLY_RUNS = 0.4, 0.5  # of the time left in a turn; of the exploration's runs
+_RIVALS_OF_SO_FAR = 2  # starting points that get another chance when a part has joined
 
 
 class SettingsLearner(Learner):
@@ -39,8 +41,8 @@ class SettingsLearner(Learner):
         if not (searches := self._open(policy, budget)):
             return policy
         for search, turn in zip(searches, budget.split(len(searches)), strict=True):
-            search.explore(turn, _EARLY_RUNS / len(searches))
-        return with_parameters(policy, *(search.space.parameters(search.leader) for search in searches))
+            search.explore(turn.share(_EARLY_SHARE), _EARLY_RUNS / len(searches))
+        return with_parameters(policy, *(search.space.parameters(search.cautious) for search in searches))
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
         if not (searches := self._open(policy, budget.share(0.6))):
@@ -83,8 +85,9 @@ class SettingsLearner(Learner):
         ranked = {label: starts[label] for label in pilot["ranking"] if label in starts}
         if others:
             name += f" with {' and '.join(part.name for part in others)}"
-            ranked = {"the settings so far": _candidate_of(space, so_far)} | ranked
-        return Search(run, name, space, _after_pilot(trials, pilot), base, ranked, budget)
+            ranked = {SO_FAR: _candidate_of(space, so_far)} | dict(list(ranked.items())[:_RIVALS_OF_SO_FAR])
+        earlier = next((searches[kind] for searches in reversed(self._searches.values())), None)
+        return Search(run, name, space, _after_pilot(trials, pilot), base, ranked, budget, earlier)
 
 
 def _beside(space: Space, others: list[Part], so_far: Parameters) -> Space:

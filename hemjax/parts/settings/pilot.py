@@ -1,22 +1,26 @@
 """A first look at a family: which starting points suit it, whether it solves in time, and how long that takes."""
 
 import math
-from collections import defaultdict
-from functools import partial
+from collections.abc import Iterator
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from hemjax.data.result import Result
 from hemjax.execution.budget import Budget
-from hemjax.measuring.race import race
-from hemjax.measuring.trials import Trials, measured
+from hemjax.execution.instances import Instance
+from hemjax.execution.runner import Ticket
+from hemjax.measuring.trials import CAP, Trials, measured
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import Measure, solver_of
 
 _INSTANCES = 6
 _FIRST_CAP, _CAP_GROWTH, _INSTANCES_PER_CAP = 0.1, 3, 2
+_SHORT_RUNS_SHARE = 0.7  # at most
 _INTEGRAL_SHARE = 0.25  # of the time limit: runs that never end early have to be short, or there are too few
+_SPARE_SECONDS = 0.05
 _SMALLEST_TYPICAL = 1e-4
 
 
@@ -27,7 +31,7 @@ def fly_pilot(trials: Trials, starts: dict[str, Policy], budget: Budget) -> dict
     `typical` value for the search's runs.
     """
     runner, limit = trials.runner, trials.time_limit / 2
-    ranking = _rank_by_short_runs(trials, starts, limit, budget.share(0.55))
+    ranking = _rank_by_short_runs(trials, starts, limit, budget.share(_SHORT_RUNS_SHARE))
     best: dict[str, Result] = {}
     for name, turn in zip(ranking[:2], budget.split(2), strict=False):
         tickets = [
@@ -64,35 +68,73 @@ def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float,
 
     With no leader yet to cap them by, this finds a start that is far ahead without waiting for the others.
     """
-    ranking, cap, instances = list(starts), min(_FIRST_CAP, limit), trials.instances[::-1]
-    costs: dict[str, float] = defaultdict(float)
-    count, solved = len(ranking), 0
+    ranking, cap, instances = list(starts), min(_FIRST_CAP, limit), cycle(trials.instances[::-1])
+    costs, solved = dict.fromkeys(starts, 0.0), 0
     while cap <= limit and solved < 2:
-        count = int(min(count, 0.8 * budget.left * trials.runner.pool.workers / (cap * _INSTANCES_PER_CAP)))
-        if count < 2:
+        affordable = budget.left * trials.runner.pool.workers / (cap * _INSTANCES_PER_CAP)
+        if len(entrants := {name: starts[name] for name in ranking[: int(affordable)]}) < 2:
             break
-        capped = trials.but(instances=instances, time_limit=cap, own_cost=partial(_capped_cost, cap))
-        standings = race(
-            capped, {name: starts[name] for name in ranking[:count]}, budget, heats=_INSTANCES_PER_CAP, survivors=1
-        )
-        for name in ranking[:count]:
-            earlier = round(costs[name], 3)  # Rounding drops the shorter runs' tie-breaks, which are mostly noise.
-            costs[name] = earlier + sum(standings.costs.get(name, [math.inf]))
-        ranking[:count] = sorted(ranking[:count], key=costs.__getitem__)
-        solved += int(np.sum(np.min(list(standings.costs.values()), axis=0) < math.log(1.5 * cap)))
-        cap, instances = _CAP_GROWTH * cap, instances[_INSTANCES_PER_CAP:] + instances[:_INSTANCES_PER_CAP]
+        heats = _short_heats(trials, entrants, list(islice(instances, _INSTANCES_PER_CAP)), cap, budget)
+        for name in starts:
+            costs[name] += sum(_capped_cost(heat.get(name), cap) for heat in heats)
+        promise = places_by_promise(heats)
+        ranking.sort(key=lambda name: (round(costs[name], 6), promise.get(name, math.inf)))
+        solved += sum(any(map(_is_answer, heat.values())) for heat in heats)
+        cap *= _CAP_GROWTH
     return ranking
 
 
-def _capped_cost(cap: float, result: Result) -> float:
-    """Log time, with a time-out at twice the cap. The integral breaks ties, in steps of 5% that hide timer noise."""
-    if result.solved and not result.fault:
-        return math.log(min(result.seconds, cap) + cap / 10)
-    return math.log(2 * cap) + 1e-6 * round(20 * math.log(measured(result, "integral", cap) + 1e-9))
+def _short_heats(
+    trials: Trials, entrants: dict[str, Policy], instances: list[Instance], cap: float, budget: Budget
+) -> list[dict[str, Result]]:
+    """Each entrant's result on each instance that all have finished. One that solves it shortens the others' runs."""
+    runner, heats = trials.runner, [dict[str, Result]() for _ in instances]
+    entries: dict[Ticket, tuple[dict[str, Result], str]] = {}
+
+    def tickets() -> Iterator[Ticket]:
+        for instance, heat in zip(instances, heats, strict=True):
+            seed = trials.fresh_seed(instance)
+            for name, policy in entrants.items():
+                limit = min([cap, *(CAP * one.seconds + _SPARE_SECONDS for one in heat.values() if _is_answer(one))])
+                ticket = runner.submit(instance, policy, seed=seed, time_limit=limit, safety_net=False)
+                entries[ticket] = heat, name
+                yield ticket
+
+    for ticket, rollout in runner.as_completed(tickets(), budget):
+        heat, name = entries[ticket]
+        heat[name] = runner.checked(ticket, rollout).result
+    return [heat for heat in heats if len(heat) == len(entrants)]
+
+
+def places_by_promise(heats: list[dict[str, Result]]) -> dict[str, float]:
+    """Among runs that were cut off: each entrant's place by its bound or by its integral, whichever is better.
+
+    The bound foretells a quick proof, even with no solution yet. The integral is what counts if no run ever ends.
+    """
+    if not heats:
+        return {}
+    names = list(heats[0])
+    rows = [[(_shortfall(heat[name]), heat[name].integral or math.inf) for name in names] for heat in heats]
+    places = rankdata(rankdata(rows, axis=1).sum(0), axis=0)  # [entrants, 2]
+    return dict(zip(names, (places.min(1) + places.max(1) / (len(places) + 1)).tolist(), strict=True))
+
+
+def _shortfall(result: Result) -> float:
+    """Lower for a better bound."""
+    return math.inf if result.bound is None or result.fault else -result.minimised(result.bound)
+
+
+def _is_answer(result: Result) -> bool:
+    return result.solved and not result.fault
+
+
+def _capped_cost(result: Result | None, cap: float) -> float:
+    """Log time. A run that was cut off, or not made, counts at twice the cap."""
+    return math.log(min(result.seconds, cap) + cap / 10 if result and _is_answer(result) else 2 * cap)
 
 
 def _cap(best: Result | None, limit: float) -> float:
-    return min(best.seconds + 0.05, limit) if best and best.solved else limit
+    return min(best.seconds + _SPARE_SECONDS, limit) if best and best.solved else limit
 
 
 def _rank(result: Result) -> tuple[bool, bool, float]:

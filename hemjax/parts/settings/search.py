@@ -1,6 +1,7 @@
 """The search for one kind of instance, with the policy's other parts in place. It knows the solver by its `Space`."""
 
 from dataclasses import asdict
+from operator import lt
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _FEWEST_HEATS = 4
 _CAUTION = 2.0  # standard errors
 _REPORTS = 6
 _SHORT_MAY_LAG = 0.02
+_MODEL_HEATS = 12  # In the final, what the exploration found counts for as much as this many heats.
+SO_FAR = "the settings so far"
+"""The name of a starting point that has been tuned already. Another has to beat it by a standard error."""
 
 
 class Search:
@@ -35,6 +39,7 @@ class Search:
         base: Policy,
         starts: dict[str, Candidate],
         budget: Budget,
+        earlier: "Search | None" = None,
     ) -> None:
         self._run, self._name, self.space, self.trials, self.base = run, name, space, trials, base
         raced = run.stage(
@@ -42,7 +47,10 @@ class Search:
         )
         self._start, self.trials = space.tidy(raced["candidate"]), trials.but(typical=raced["typical"])
         diagnosis = Diagnosis(**run.stage(f"{name} diagnosis", lambda: self._diagnose(budget.share(_DIAGNOSIS_SHARE))))
-        self._effects = Effects(space, self._start, diagnosis, min(len(trials.instances), MAX_INSTANCES))
+        instances = min(len(trials.instances), MAX_INSTANCES)
+        self._effects: Effects = Effects(
+            space, self._start, diagnosis, instances, earlier._effects if earlier else None
+        )
         journal = run.folder / f"search-{name.replace(' ', '-')}.jsonl"
         self._exploration = Exploration(self.trials, self._effects, journal, run.config.seed)
         self._waypoints: list[Candidate] = []
@@ -50,6 +58,11 @@ class Search:
     @property
     def leader(self) -> Candidate:
         return self._effects.leader
+
+    @property
+    def cautious(self) -> Candidate:
+        """The starting point, with only the changes that are well proven."""
+        return self._effects.supported(_CAUTION)
 
     def policy(self, candidate: Candidate) -> Policy:
         return with_parameters(self.base, self.space.parameters(candidate))
@@ -73,7 +86,7 @@ class Search:
         Gives the winner, and its measure in each heat.
         """
         effects = self._effects
-        forms = {"short": effects.shortened(), "leader": self.leader, "cautious": effects.supported(_CAUTION)}
+        forms = {"short": effects.shortened(), "leader": self.leader, "cautious": self.cautious}
         forms |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
         finalists: dict[str, Candidate] = {}
         for name, candidate in (forms | {"start": self._start}).items():
@@ -83,14 +96,17 @@ class Search:
         standings = race(
             trials, {name: self.policy(one) for name, one in finalists.items()}, budget, heats=200, fewest=20
         )
-        close = [name for name in standings.costs if standings.lag(name, standings.ranking()[0])[0] <= _SHORT_MAY_LAG]
+        costs = {
+            name: (sum(own) + _MODEL_HEATS * effects.doubted_cost(finalists[name])) / (len(own) + _MODEL_HEATS)
+            for name, own in standings.costs.items()
+        }
+        close = [name for name in costs if costs[name] - min(costs.values()) <= _SHORT_MAY_LAG]
         winner = min(close, key=lambda name: len(self.space.parameters(finalists[name])))
         if winner in standings.wrong:
             self._run.report("final", f"Every finalist for {self._name} lost or erred, so stock stays.", winner="stock")
             return {}, []
         outcome = f"'{winner}' won on {standings.heats} instance run(s)"
         if not standings.heats:
-            winner = "leader" if "leader" in finalists else "short"
             outcome = "there was no time to compare the finalists, so the search's best stays"
         self._run.report("final", f"Final for {self._name}: {outcome}.", winner=winner)
         return self.space.parameters(finalists[winner]), [trials.value_at(cost) for cost in standings.costs[winner]]
@@ -105,6 +121,8 @@ class Search:
             trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=None if by_time else next(iter(starts))
         )
         winner = standings.ranking()[0]
+        if SO_FAR in standings.costs.keys() - standings.wrong and lt(*standings.lag(SO_FAR, winner)):
+            winner = SO_FAR
         typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if by_time else "of primal-dual integral, as most runs time out"
         outcome = f"leads, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"

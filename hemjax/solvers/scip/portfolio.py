@@ -23,6 +23,16 @@ _LEAN = {
     "timing/statistictiming": "False",
 }
 _GRAPH = {**_LEAN, **_NO_CUTS, **_NO_HEURISTICS, "separating/clique": "shallow"}
+_ROOT_CUTS = {
+    **_LEAN,
+    **_CHEAP_HEURISTICS,
+    **_off("heuristics", "shifting", "randrounding"),
+    "branching": "brief",
+    "nodeselection/childsel": "u",
+    "separating/aggregation": "root",
+    "separating/maxstallroundsroot": "3",
+    "separating/rapidlearning": OFF,
+}
 
 PORTFOLIO: dict[str, Candidate] = {
     "lighter stock": {
@@ -59,6 +69,8 @@ PORTFOLIO: dict[str, Candidate] = {
         "lp/scaling": "0",
         "lp/solutionpolishing": "0",
     },
+    "root cuts": {**_ROOT_CUTS, "separating/gomory": "root"},
+    "flow cuts": {**_ROOT_CUTS, "separating/gomory": OFF, "separating/aggregation/maxroundsroot": "10"},
     "packing": {
         **_LEAN,
         **_NO_CUTS,

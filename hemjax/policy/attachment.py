@@ -96,6 +96,7 @@ class Attachment:
         for name, part in policy.parts.items():
             try:
                 self.handles[name] = part.attach(model, solve) or Handle()
+                solve.replaced.add(part.replaces)
             except ForkedError as error:
                 solve.note(f"the part {name} stands down: {error}")
         if admission.patience < math.inf:
@@ -119,7 +120,7 @@ class Attachment:
         self._solve.overrides.close()
 
     def _stand_down(self, name: str) -> None:
-        del self._active[name]
+        self._solve.replaced.discard(self._active.pop(name).replaces)
         self.handles.get(name, Handle()).stand_down()
 
     def _fail(self, error: Exception) -> None:

@@ -37,14 +37,15 @@ class Clock:
     def compiling(self) -> Iterator[None]:
         """Around one-off work, which stays out of the time, the integral and the safety net's patience."""
         model, started = self._model, time.process_time()
+        before = self.setup_seconds, self.setup_integral, self._paused  # An inner call must not count twice.
         if model is not None and model.getStage() != SCIP_STAGE.SOLVING:
             model = None
         seconds, integral = (0, 0) if model is None else (model.getSolvingTime(), model.getPrimalDualIntegral())
         yield
-        self.setup_seconds += time.process_time() - started
+        self.setup_seconds = before[0] + time.process_time() - started
         if model is not None:
-            paused = model.getSolvingTime() - seconds
-            self._paused += paused
-            self.setup_integral += model.getPrimalDualIntegral() - integral
+            self.setup_integral = before[1] + model.getPrimalDualIntegral() - integral
+            uncounted = before[2] + model.getSolvingTime() - seconds - self._paused
+            self._paused += uncounted
             if self._extends_limit:
-                model.setParam("limits/time", min(model.getParam("limits/time") + paused, model.infinity()))
+                model.setParam("limits/time", min(model.getParam("limits/time") + uncounted, model.infinity()))

@@ -7,8 +7,12 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from pyscipopt import Model
+
 from hemjax.policy.clock import Clock
 
+_WORTHWHILE_SECONDS = 20.0  # Importing JAX and compiling take about a tenth of this.
+_FORECAST_SECONDS = 3.0  # Before this, SCIP's estimate of the tree's size is too wild to go by.
 _COMPILED: dict[Hashable, Callable[..., Any]] = {}
 _WEIGHTS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _forked_from_jax = False
@@ -18,19 +22,40 @@ class ForkedError(RuntimeError):
     """JAX's threads do not survive a fork, and it would wait for them for ever."""
 
 
-def weights_on_host(part: Any, clock: Clock) -> Any:
-    """The part's `params` on the CPU: one decision is a chain of small steps, which an accelerator only slows down.
+def on_host(arrays: Any, clock: Clock) -> Any:
+    """A tree of arrays on the CPU: one decision is a chain of small steps, which an accelerator only slows down.
 
     Call this before importing any module that needs JAX.
     """
-    if _forked_from_jax:
-        raise ForkedError("JAX cannot run in a process forked from one that has used it; start the process by spawn")
+    require_unforked()
+    with clock.compiling():
+        is_first = "jax" not in sys.modules
+        import jax
+
+        if is_first:  # Handing a call to another thread and waiting for it takes longer than a small network does.
+            jax.config.update("jax_cpu_enable_async_dispatch", False)
+        host = jax.devices("cpu")[0]
+    return jax.device_put(arrays, host)
+
+
+def weights_on_host(part: Any, clock: Clock) -> Any:
+    """The part's `params`, which are copied once."""
+    require_unforked()
     if part not in _WEIGHTS:
         with clock.compiling():
-            import jax
-
-            _WEIGHTS[part] = jax.device_put(part.params, jax.devices("cpu")[0])
+            _WEIGHTS[part] = on_host(part.params, clock)
     return _WEIGHTS[part]
+
+
+def require_unforked() -> None:
+    if _forked_from_jax:
+        raise ForkedError("JAX cannot run in a process forked from one that has used it; start the process by spawn")
+
+
+def is_long(model: Model, seconds: float) -> bool:
+    """Whether a solve that has taken `seconds` so far will last long enough to repay loading JAX."""
+    growth = model.getTreesizeEstimation() / model.getNNodes() if seconds >= _FORECAST_SECONDS else 1
+    return min(seconds * max(growth, 1), model.getParam("limits/time") - _FORECAST_SECONDS) >= _WORTHWHILE_SECONDS
 
 
 def call_on_host(function: Callable[..., Any], architecture: Hashable, arguments: tuple, clock: Clock) -> Any:

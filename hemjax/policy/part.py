@@ -1,12 +1,14 @@
 """The seam between a policy and its parts. A part is a frozen dataclass with one of the two hooks below, or both."""
 
 import pkgutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from hemjax.data.layout import Layout, arrange, compose
 from hemjax.data.own_code import Library
 from hemjax.policy import records
 from hemjax.policy.clock import Clock
+from hemjax.policy.networks import is_long
 from hemjax.solvers.knobs import Knob, Parameters
 from hemjax.solvers.scip.choices import EXCLUSIVE_AREAS
 from hemjax.solvers.scip.overrides import Overrides
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 _PACKAGE = "hemjax.parts"
+_solves = count()
 
 
 @dataclass
@@ -42,6 +46,13 @@ class SolveContext:
     samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
     overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
     fail: Callable[[Exception], None] = None  # type: ignore[assignment]  # inside SCIP: ends the solve with this error
+    replaced: set[str | None] = field(default_factory=set)  # inside SCIP: the `replaces` of each part that is at work
+    _is_first: bool = field(default_factory=lambda: next(_solves) == 0, init=False)  # in this process
+
+    def may_load_jax(self, model: Model) -> bool:
+        """For a part that a solve can do without. A user's first solve loads JAX only once it proves to be long."""
+        is_awaited = self._is_first and self.one_off and "jax" not in sys.modules
+        return not is_awaited or is_long(model, self.clock.solving_seconds())
 
     @contextmanager
     def callback(self) -> Iterator[None]:

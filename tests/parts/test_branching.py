@@ -1,8 +1,11 @@
 import gc
+import shutil
 import subprocess
 import sys
 import weakref
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import jax
@@ -12,15 +15,24 @@ from pyscipopt import SCIP_RESULT, Branchrule, Model, quicksum
 
 import hemjax
 from hemjax import Budget, Policy
+from hemjax.learning.task import Group
 from hemjax.measuring.trials import Trials
 from hemjax.parts.branching import graph as graph_module
-from hemjax.parts.branching import imitation, learner, scorer
+from hemjax.parts.branching import imitation, learner
+from hemjax.parts.branching import table as table_module
+from hemjax.parts.branching import task as task_module
 from hemjax.parts.branching.blas import one_blas_thread, thread_controls
+from hemjax.parts.branching.explorer import Explorer
 from hemjax.parts.branching.features import spring_graph
-from hemjax.parts.branching.graph import GraphReader, size_of, unpack
+from hemjax.parts.branching.graph import GraphReader
 from hemjax.parts.branching.imitation import imitation_loss
-from hemjax.parts.branching.rule import MAX_DEPTH, MIN_GAP, UP_WEIGHT
-from hemjax.parts.branching.teacher import Label, Teacher
+from hemjax.parts.branching.rule import MAX_DEPTH, MIN_GAP, PROBES, UP_WEIGHT
+from hemjax.parts.branching.table import NODE_LINE, SparseTable, size_of, unpack
+from hemjax.parts.branching.task import BranchingTask, TuningOptions, subtree_advantages
+from hemjax.parts.branching.teacher import Teacher
+from hemjax.policy import networks
+from hemjax.policy.job import Job
+from hemjax.policy.rollout import run_job
 from hemjax.solvers.files.reading import open_model
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run
@@ -77,9 +89,15 @@ def at_each_node(model, look):
     return seen
 
 
-def learn(instances, folder):
+@contextmanager
+def started(instances, folder):
     with open_run(instances, folder, TrainConfig(workers=1, minutes=60)) as run:
         run.trials = Trials(run.runner, run.split.training, "time", 600, 60)
+        yield run
+
+
+def learn(instances, folder):
+    with started(instances, folder) as run:
         return learner.BranchingLearner(run).learn(Policy.of(PLAIN), Budget.of(3600)), run.notes
 
 
@@ -95,6 +113,7 @@ def trained(covers, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for depends_on_the_machine in ("_LEAST_TREE_SHARE", "_LEAST_NODE_SECONDS"):
             patch.setattr(learner, depends_on_the_machine, 0)
+        patch.setattr(learner, "_FEWEST_TUNING_SOLVES", np.inf)
         patch.setattr(imitation, "_FEWEST_STEPS", 80)
         patch.setattr(imitation, "_SIZE_QUANTILES", [0.9])
         patch.setattr(learner, "_ROUNDS", ((0.5, 60), (1.0, 200)))
@@ -122,6 +141,65 @@ def test_the_run_keeps_the_weights_to_resume_from(trained):
     jax.tree.map(np.testing.assert_array_equal, stored.params, part.params)
 
 
+def test_a_resumed_run_goes_on_from_its_weights(trained, covers, tmp_path, monkeypatch):
+    part, folder = trained
+    with started(covers[0].parent, tmp_path) as run:
+        shutil.copy(folder / learner.WEIGHTS_FILE, tmp_path)
+        monkeypatch.setattr(learner.BranchingLearner, "_obstacle", lambda *_: None)
+        monkeypatch.setattr(learner, "_ROUNDS", ((0.5, 10**6), (1.0, 0)))  # The first is not for a resumed run.
+        resumed = learner.BranchingLearner(run).learn(Policy.of(PLAIN), Budget.of(3600))
+    jax.tree.map(np.testing.assert_array_equal, resumed.params, part.params)
+
+
+def explore(path, part, noise):
+    rollout = run_job(Job(path, Policy.of(PLAIN | {MIN_GAP: 0.0}, Explorer(part)), noise=(noise, 0), safety_net=False))
+    return rollout.result, rollout.reports["branching"]
+
+
+def test_sampled_branching_keeps_the_answer_and_times_each_subtree(part, covers):
+    (result, choices), (other, other_choices) = (explore(covers[0], part, noise) for noise in (1, 2))
+    assert result.objective == other.objective == hemjax.solve(covers[0], Policy.of(PLAIN)).objective
+    assert [one.chosen for one in choices] != [one.chosen for one in other_choices]
+    assert all(unpack(one.table.padded_to_one_of([256]))[1]["fraction"][one.chosen] > 0 for one in choices)
+    root, *below = choices
+    assert root.gap == pytest.approx(result.objective - result.root_bound, abs=1)
+    assert all(0 < one.seconds < root.seconds and 0 < one.gap <= root.gap for one in below)
+
+
+def test_a_subtree_is_judged_against_those_with_a_like_gap():
+    gaps = np.linspace(1, 10, 30)
+    choices = [SimpleNamespace(gap=gap, seconds=np.exp(gap)) for gap in gaps]
+    choices[25].seconds /= 2
+    advantages = subtree_advantages(choices)
+    assert advantages[25] > 0.5
+    assert np.abs(np.delete(advantages, 25)).max() < 0.15
+
+
+def test_a_step_of_reinforce_favours_the_choices_with_quick_subtrees(part, covers, tmp_path):
+    choices = [one for noise in range(3) for one in explore(covers[0], part, noise)[1]]
+    with started(covers[0].parent, tmp_path) as run:
+        task = BranchingTask(run, Policy.of(PLAIN), TuningOptions(seed=0), part, [256])
+    groups = [Group(np.zeros(3), choices)]
+    gradient, _ = task.gradient(part.params, groups, part.params)
+    stepped = jax.tree.map(lambda weight, slope: weight - 1e-4 * slope, part.params, gradient)
+    log_prob, examples = jax.jit(task.log_probs, static_argnums=0), task.examples(groups)
+    before, after = (
+        np.array([log_prob(part.architecture, params, one.choices)[0] for one in examples])
+        for params in (part.params, stepped)
+    )
+    assert (after - before) @ subtree_advantages(choices) > 0
+
+
+def test_fine_tuning_that_does_not_win_its_race_is_dropped(part, covers, tmp_path, monkeypatch):
+    monkeypatch.setattr(task_module, "TuningOptions", partial(TuningOptions, solves=16, lower_rate=3.0))
+    with started(covers[0].parent, tmp_path) as run:
+        run.trials = run.trials.but(own_cost=lambda result: np.log(result.nodes))
+        tuner = learner.BranchingLearner(run)
+        tuner._sizes = [128]
+        assert tuner._fine_tuned(Policy.of(PLAIN), part, Budget.of(3600)) is part
+    assert "2 step(s) of REINFORCE did not clearly help" in run.notes[-1]
+
+
 def test_tiny_trees_are_left_alone(tmp_path):
     hemjax.generate("setcover", tmp_path / "easy", count=8, seed=102, rows=20, columns=40, density=0.2)
     part, notes = learn(tmp_path / "easy", tmp_path / "run")
@@ -135,7 +213,7 @@ def test_tiny_trees_are_left_alone(tmp_path):
         {"branching/pscost/priority": 1_000_000, "separating/gomory/freq": 1, "separating/aggregation/freq": 1},
         PLAIN | {"reading/dynamicrows": True, "constraints/linear/sepafreq": 1, "lp/rowagelimit": 0},
         PLAIN | {"lp/solvefreq": 2},
-        PLAIN | {MIN_GAP: 0.0, UP_WEIGHT: 0.35},
+        PLAIN | {MIN_GAP: 0.0, UP_WEIGHT: 0.35, PROBES: 3},
     ],
     ids=["cuts", "removable rows", "nodes with no LP", "knobs"],
 )
@@ -207,7 +285,7 @@ def test_the_graph_is_the_lps_tight_rows_while_cuts_come_and_go():
         tight = [row for row in model.getLPRowsData() if row.getBasisStatus() != "basic"]
         rows = [dict(zip(row.getCols(), row.getVals(), strict=True)) for row in tight]
         expected = [[row.get(variable.getCol(), 0) for variable in graph.candidates] for row in rows]
-        np.testing.assert_allclose(matrix[: len(tight), : len(graph.candidates)], expected, rtol=1e-6)
+        np.testing.assert_allclose(matrix.T[: len(tight), : len(graph.candidates)], expected, rtol=1e-6)
         np.testing.assert_allclose(field["dual"][: len(tight)], [row.getDualsol() for row in tight], rtol=1e-6)
         return field["is_cut"].any(), np.count_nonzero(field["step"]) > len(graph.candidates)
 
@@ -217,14 +295,15 @@ def test_the_graph_is_the_lps_tight_rows_while_cuts_come_and_go():
 
 
 def test_a_large_graph_is_cut_down_around_its_candidates(covers, monkeypatch):
-    monkeypatch.setattr(graph_module, "SIZES", (8,))
+    for module in (graph_module, table_module):
+        monkeypatch.setattr(module, "SIZES", (8,))
     with open_model(covers[0]) as model:
         model.setParams(PLAIN)
         seen = at_each_node(model, lambda graph: (len(graph.candidates), model.getNLPBranchCands(), graph.table))
     assert max(fractional for _, fractional, _ in seen) > 8
     for kept, fractional, table in seen:
         assert (kept, size_of(table)) == (min(fractional, 8), 8)
-        assert unpack(table)[0][0, :kept].any()
+        assert unpack(table)[0][:kept, 0].any()
 
 
 def test_scaling_a_row_or_the_objective_changes_no_feature():
@@ -233,12 +312,12 @@ def test_scaling_a_row_or_the_objective_changes_no_feature():
     table = at_each_node(model, lambda graph: graph.table)[-1]
     scaled = table.copy()
     matrix, field = unpack(scaled)
-    matrix[0] *= -8
+    matrix[:, 0] *= -8
     field["dual"][0] /= -8
     field["side"][0] *= -1
     for name in ("dual", "cost", "down_pseudocost", "up_pseudocost"):
         field[name] *= 1024
-    scaled[-2, 0] *= 1024  # the gap
+    scaled[NODE_LINE, 0] *= 1024  # the gap
     features = jax.jit(lambda table: spring_graph(table)[0])
     for one, other in zip(features(table), features(scaled), strict=True):
         np.testing.assert_allclose(one, other, atol=1e-5)
@@ -249,8 +328,8 @@ def test_a_label_is_the_same_node_at_any_padding():
     attached = hemjax.attach(model, Policy.of(PLAIN, Teacher()))
     model.optimize()
     label = attached.reports()["branching"][0]
-    (table, gains), (larger, _) = label.arrays(32), label.arrays(64)
-    assert Label.of(table, label.tried, label.gains).entries.tolist() == label.entries.tolist()
+    (table, gains), (larger, _) = label.arrays([32, 64]), label.arrays([64])
+    assert SparseTable.of(table).entries.tolist() == label.table.entries.tolist()
     np.testing.assert_array_equal(unpack(larger)[0], np.pad(unpack(table)[0], (0, 32)))
     for name, values in unpack(table)[1].items():
         np.testing.assert_array_equal(np.atleast_1d(unpack(larger)[1][name])[:32], values)
@@ -285,7 +364,7 @@ def test_a_first_solve_is_long_by_its_forecast_and_its_limit(seconds, estimate, 
     at_node_100 = SimpleNamespace(
         getTreesizeEstimation=lambda: estimate, getNNodes=lambda: 100, getParam=lambda _: limit
     )
-    assert scorer._is_long(at_node_100, seconds) == is_long
+    assert networks.is_long(at_node_100, seconds) == is_long
 
 
 def test_a_quick_first_solve_loads_no_jax_and_the_next_uses_the_network(part, covers, tmp_path):

@@ -10,9 +10,10 @@ from hemjax.data.likeness import SLACK, Envelope
 from hemjax.learning.optimizer import initial_graph_params, initialise
 from hemjax.models import GraphArchitecture
 from hemjax.parts.branching.architecture import BranchingArchitecture
-from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.network import init_params
 from hemjax.parts.branching.part import Branching
+from hemjax.parts.branching.table import empty_table
+from hemjax.parts.local_search.part import LocalSearch
 from hemjax.parts.memory.part import Memory, MemoryUse
 from hemjax.parts.order.part import Order
 from hemjax.parts.settings.part import Settings
@@ -40,6 +41,7 @@ def part(request, graph, network, styles):
         ),
         "cuts": lambda: network(encoder="set", attention="dot"),
         "branching": lambda: Branching(small, initialise(init_params, empty_table(32), small, 0)),
+        "local_search": LocalSearch,
         "order": lambda: graph_network(Order),
         "start": lambda: graph_network(Start, order="none", start=True),
     }[request.param]()

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from hemjax.models.branching import SpringGraph
-from hemjax.parts.branching.graph import unpack
+from hemjax.parts.branching.table import unpack
 
 _SMALLEST, _LARGEST = 1e-3, 1e3  # Amounts are told apart within this range.
 
@@ -25,10 +25,10 @@ def spring_graph(table: Any) -> tuple[SpringGraph, Array]:
     Scaling a row or the objective leaves the graph as it is.
     """
     coefficients, field = unpack(table)
-    matrix = coefficients * field["step"]
-    norms = jnp.abs(matrix).max(1)
+    matrix = coefficients * field["step"][:, None]
+    norms = jnp.abs(matrix).max(0)
     sides = jnp.where(field["dual"] == 0, field["side"], jnp.sign(field["dual"]))
-    matrix *= (sides / jnp.where(norms > 0, norms, 1))[:, None]  # Each row now reads "at least".
+    matrix *= sides / jnp.where(norms > 0, norms, 1)  # Each row now reads "at least".
     dual = jnp.abs(field["dual"]) * norms
     unit = jnp.where(dual.any(), dual.sum() / (dual > 0).sum(), 1)
     dual = jnp.minimum(dual / unit, _LARGEST_DUAL)
@@ -40,13 +40,13 @@ def spring_graph(table: Any) -> tuple[SpringGraph, Array]:
     place = field["gap"] / unit, 1 + field["depth"]
     weights = jnp.abs(matrix)
     graph = SpringGraph(
-        matrix,
+        matrix.T,
         columns=_features(
             plain=[is_candidate, is_general, down, jnp.sign(cost)],
-            amounts=[down, up, jnp.abs(cost), weights.sum(0), *expected_gains, *place],
+            amounts=[down, up, jnp.abs(cost), weights.sum(1), *expected_gains, *place],
         ),
         rows=_features(
-            plain=[field["is_equation"], field["is_cut"], dual], amounts=[dual, field["length"], weights.sum(1)]
+            plain=[field["is_equation"], field["is_cut"], dual], amounts=[dual, field["length"], weights.sum(0)]
         ),
         column_stiffness=_COLUMN_STIFFNESS / (jnp.where(is_candidate, jnp.minimum(down, up), 1) + _DISTANCE_SHIFT),
         row_stiffness=jnp.square(dual + _DUAL_SHIFT),

@@ -14,8 +14,8 @@ from hemjax.models.hem import Params
 from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import logarithm, spring_graph
-from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.network import init_params, log_gains
+from hemjax.parts.branching.table import empty_table
 from hemjax.parts.branching.teacher import Label
 
 _SHARPNESS = 4.0  # A candidate's share of the target is its score to this power.
@@ -40,7 +40,7 @@ def imitation_loss(predicted: Array, observed: Array, is_tried: Array) -> Array:
 
 def training_sizes(labels: Sequence[Label]) -> list[int]:
     """Compiling a gradient takes seconds, so training pads to two sizes, and leaves the rare larger graphs out."""
-    return np.unique(np.quantile([label.size for label in labels], _SIZE_QUANTILES, method="higher")).tolist()
+    return np.unique(np.quantile([label.table.size for label in labels], _SIZE_QUANTILES, method="higher")).tolist()
 
 
 def imitate(
@@ -53,11 +53,10 @@ def imitate(
     budget: Budget,
 ) -> Params:
     """Goes on from `params`, or else from fresh weights."""
-    usable = [label for label in labels if label.size <= sizes[-1]]
+    usable = [label for label in labels if label.table.size <= sizes[-1]]
 
     def draw_batch(rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-        drawn = [usable[index] for index in rng.integers(len(usable), size=_BATCH)]
-        return [label.arrays(next(size for size in sizes if size >= label.size)) for label in drawn]
+        return [usable[index].arrays(sizes) for index in rng.integers(len(usable), size=_BATCH)]
 
     params = params or initialise(init_params, empty_table(sizes[0]), architecture, seed)
     steps = _FEWEST_STEPS + (0 if architecture.linear else _EPOCHS * len(usable) // _BATCH)

@@ -1,5 +1,6 @@
-"""Learning to branch: rounds of strong-branching labels and imitation, each on the nodes of the network so far."""
+"""Learning to branch: rounds of imitating strong branching on the network's own nodes, and then REINFORCE."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
@@ -10,7 +11,8 @@ import numpy as np
 from hemjax.execution.budget import Budget
 from hemjax.execution.runner import Ticket
 from hemjax.learning.learner import Learner
-from hemjax.learning.run import Run
+from hemjax.learning.run import CHECKPOINT_FILE, Run
+from hemjax.measuring.race import race
 from hemjax.parts.branching.architecture import LINEAR, BranchingArchitecture
 from hemjax.parts.branching.part import Branching
 from hemjax.parts.branching.teacher import Label, Teacher
@@ -27,6 +29,8 @@ _LEAST_NODE_SECONDS = 0.0002  # The network costs more than it can save on nodes
 _ROUNDS = ((0.4, 600), (0.65, 3000))  # each with the share of the time left that labels may take, and enough labels
 _FEWEST_SOLVES = 3  # for each worker in a round, however long the instances take
 _FEWEST_LABELS = 30
+_FEWEST_TUNING_SOLVES = 1000  # Fewer are too noisy to learn from, and the settings search makes better use of them.
+_RACE_SHARE, _MOST_HEATS = 0.3, 200  # of the fine-tuning's time
 
 
 class BranchingLearner(Learner):
@@ -56,7 +60,26 @@ class BranchingLearner(Learner):
         if self._sizes and budget.left >= _LEAST_SECONDS / 2 and not self.architecture.linear:
             student = replace(student, linear_params=self._imitate(LINEAR, None, budget))
         self._labels.clear()
-        return student
+        has_time = self._sizes and self.run.trials.affordable_runs(budget) >= _FEWEST_TUNING_SOLVES
+        return self._fine_tuned(base, student, budget) if has_time and self.run.trials.measure == "time" else student
+
+    def _fine_tuned(self, base: Policy, student: Branching, budget: Budget) -> Branching:
+        """By REINFORCE. The new weights replace the old only if they then win a race by a standard error."""
+        from hemjax.learning.reinforce import Trainer
+        from hemjax.parts.branching.task import BranchingTask, TuningOptions
+
+        run, trials = self.run, self.run.trials
+        task = BranchingTask(run, base, TuningOptions(seed=run.config.seed), student, self._sizes)
+        task.training, task.validation, task.time_limit = trials.instances, trials.instances[:4], trials.ceiling
+        checkpoint = run.folder / f"{Branching.name}-{CHECKPOINT_FILE}"
+        state = Trainer(task, checkpoint, run.report).train(budget.share(1 - _RACE_SHARE))
+        tuned = task.part(state.params)
+        entrants = {"imitated": base.with_part(student), "tuned": base.with_part(tuned)}
+        standings = race(trials, entrants, budget, heats=_MOST_HEATS)
+        lead, error = standings.lag("imitated", "tuned") if "tuned" in standings.costs else (0.0, 0.0)
+        outcome = f"made it {math.exp(lead):.2f}x as fast, and are kept" if lead > error else "did not clearly help"
+        run.note("branching", f"On the branching network, {state.progress.step} step(s) of REINFORCE {outcome}.")
+        return tuned if lead > error else student
 
     def _taught(self, student: Branching | None, budget: Budget) -> Branching:
         params = self._imitate(self.architecture, student.params if student else None, budget)

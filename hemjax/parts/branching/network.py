@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import jax
@@ -25,11 +24,14 @@ def log_gains(architecture: BranchingArchitecture, params: Params, table: Array)
     return BranchingNetwork(**asdict(architecture)).apply({"params": params["network"]}, spring_graph(table)[0])
 
 
-def compiled_log_gains(architecture: BranchingArchitecture, weights: Params, table: np.ndarray) -> Callable[..., Any]:
-    """For tables of this size, on the device that holds the weights."""
-    function = jax.jit(partial(log_gains, architecture)).lower(weights, table).compile()
+def compiled_log_gains(
+    architecture: BranchingArchitecture, unflattened: Callable[[Array], Params], weights: Array, table: np.ndarray
+) -> Callable[..., Any]:
+    """For flat weights and tables of this size, on the device that holds the weights."""
+    traced = jax.jit(lambda weights, table: log_gains(architecture, unflattened(weights), table))
+    function = traced.lower(weights, table).compile()
 
-    def call(weights: Params, table: np.ndarray) -> np.ndarray:
+    def call(weights: Array, table: np.ndarray) -> np.ndarray:
         with one_blas_thread():
             return np.asarray(function(weights, table))
 

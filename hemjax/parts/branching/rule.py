@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
 from pyscipopt import SCIP_LPSOLSTAT, SCIP_RESULT, Branchrule, Model
 from pyscipopt.scip import Variable
 
-from hemjax.parts.branching.graph import GraphReader
+from hemjax.parts.branching.graph import GraphReader, NodeGraph
 from hemjax.parts.branching.scorer import Scorer
+from hemjax.parts.branching.strong import product_score, strong_branch
 from hemjax.policy.part import Handle, SolveContext
 from hemjax.solvers.knobs import MEDIUM, MINOR, knob
 from hemjax.solvers.scip.events import plugin_name
@@ -15,9 +17,16 @@ from hemjax.solvers.scip.events import plugin_name
 MAX_DEPTH = "hemjax/branching/maxdepth"  # Below this depth SCIP's own rule branches.
 MIN_GAP = "hemjax/branching/mingap"  # So it does at nodes that have less than this share of the root's gap left.
 UP_WEIGHT = "hemjax/branching/upweight"  # of the up child's gain in a candidate's score; the down child has the rest
-KNOBS = knob(MAX_DEPTH, MINOR, 6, 12) | knob(MIN_GAP, MEDIUM, 0.0, 0.2, 0.4) | knob(UP_WEIGHT, MINOR, 0.42, 0.58)
+PROBES = "hemjax/branching/probes"  # Near the root, strong branching decides among this many of the best candidates.
+KNOBS = (
+    knob(MAX_DEPTH, MINOR, 12)
+    | knob(MIN_GAP, MEDIUM, 0.0, 0.2, 0.3)
+    | knob(UP_WEIGHT, MINOR, 0.42, 0.58)
+    | knob(PROBES, MINOR, 2, 5)
+)
 
 _DEFAULT_MIN_GAP = 0.1
+_PROBED_DEPTH = 3
 _PRIORITY = 10_000_000  # ahead of any rule that the settings favour, which takes the nodes that this one leaves
 _LEAVE_TO_SCIP, _BRANCHED = {"result": SCIP_RESULT.DIDNOTRUN}, {"result": SCIP_RESULT.BRANCHED}
 
@@ -82,10 +91,22 @@ class NetworkRule(GraphRule):
         if self._gap_share(model) < knobs.get(MIN_GAP, _DEFAULT_MIN_GAP):
             return None
         graph = self.reader(model).read(model, self._scorer.padded_size)
-        up_weight = knobs.get(UP_WEIGHT, 0.5)
-        scores = self._scorer.log_gains(graph) @ (1 - up_weight, up_weight)
-        best = scores.argmax()
-        return None if math.isnan(scores[best]) else graph.candidates[best]  # Single precision can overflow.
+        scores = self.scores(graph)
+        if math.isnan(scores.max()):  # Single precision can overflow.
+            return None
+        return graph.candidates[self.pick(model, graph, scores)]
+
+    def scores(self, graph: NodeGraph) -> np.ndarray:
+        up_weight: Any = self._solve.overrides.values.get(UP_WEIGHT, 0.5)
+        return self._scorer.log_gains(graph) @ (1 - up_weight, up_weight)
+
+    def pick(self, model: Model, graph: NodeGraph, scores: np.ndarray) -> int:
+        probes: Any = self._solve.overrides.values.get(PROBES)
+        if probes and model.getDepth() <= _PROBED_DEPTH:
+            best = np.argsort(-scores)[:probes]
+            if (gains := strong_branch(model, [graph.candidates[index] for index in best])) is not None:
+                return int(best[product_score(gains).argmax()])
+        return int(scores.argmax())
 
     def _gap_share(self, model: Model) -> float:
         bound, cutoff = model.getLPObjVal(), model.getCutoffbound()

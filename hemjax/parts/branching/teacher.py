@@ -1,5 +1,6 @@
 """A part that is used only in training: it labels the nodes of a solve by strong branching."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,38 +8,28 @@ import numpy as np
 from pyscipopt import Model
 from pyscipopt.scip import Variable
 
-from hemjax.parts.branching.graph import NodeGraph, empty_table, size_of, unpack
+from hemjax.parts.branching.graph import NodeGraph
 from hemjax.parts.branching.part import Branching
 from hemjax.parts.branching.rule import GraphRule
 from hemjax.parts.branching.scorer import Scorer
+from hemjax.parts.branching.strong import product_score, strong_branch
+from hemjax.parts.branching.table import SparseTable, size_of, unpack
 from hemjax.policy.part import Handle, ScipPart, SolveContext
 
 # Telling the best few apart is what matters, so LPs go to many nodes, and not to all candidates of a few.
 _LEADERS, _OTHERS = 6, 4
 _EARLY_NODES = 30  # These are all labelled, and later ones ever more rarely, so that no large tree dominates.
-_MOST_ITERATIONS = 500  # of one LP in strong branching
-_SMALLEST_GAIN = 1e-6
 
 
 class Label(NamedTuple):
-    """A node and its gains. The table is mostly zeros, so only the rest is kept."""
-
-    size: int
-    places: np.ndarray  # in the flattened table
-    entries: np.ndarray
+    table: SparseTable
     tried: np.ndarray  # the candidates that strong branching has scored
     gains: np.ndarray  # [tried, 2]
 
-    @classmethod
-    def of(cls, table: np.ndarray, tried: np.ndarray, gains: np.ndarray) -> "Label":
-        places = np.flatnonzero(table).astype(np.int32)
-        return cls(size_of(table), places, table.flat[places], tried, gains)
-
-    def arrays(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """The table padded to `size`, and the gains [size, 2] with NaN for a column that was not tried."""
-        table, gains = empty_table(size), np.full((size, 2), np.nan, np.float32)
-        indices = np.unravel_index(self.places, empty_table(self.size).shape)
-        table[tuple(np.where(index < self.size, index, index + size - self.size) for index in indices)] = self.entries
+    def arrays(self, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The padded table, and the gains [size, 2] with NaN for a column that was not tried."""
+        table = self.table.padded_to_one_of(sizes)
+        gains = np.full((size_of(table), 2), np.nan, np.float32)
         gains[self.tried] = self.gains
         return table, gains
 
@@ -77,34 +68,14 @@ class _TeachingRule(GraphRule):
         best = ranking[0]
         if len(ranking) > 1 and self._rng.random() * self._branchings < _EARLY_NODES:
             tried = np.concatenate([ranking[:_LEADERS], self._rng.permutation(ranking[_LEADERS:])[:_OTHERS]])
-            gains = _strong_branch(model, [graph.candidates[index] for index in tried])
+            gains = strong_branch(model, [graph.candidates[index] for index in tried])
             if gains is not None:
-                self._labels.append(Label.of(graph.table, tried, gains))
-                best = best if student else tried[_product_score(gains).argmax()]
+                self._labels.append(Label(SparseTable.of(graph.table), tried, gains))
+                best = best if student else tried[product_score(gains).argmax()]
         return graph.candidates[best]
-
-
-def _strong_branch(model: Model, variables: list[Variable]) -> np.ndarray | None:
-    """[variables, 2]: what each child's LP adds to the bound, up to the cutoff. None if an LP fails.
-
-    The solve learns nothing from these LPs: no bound, pseudocost or conflict.
-    """
-    bound = model.getLPObjVal()
-    model.startStrongbranch()
-    try:
-        outcomes = np.array([model.getVarStrongbranch(one, _MOST_ITERATIONS, idempotent=True) for one in variables])
-    finally:
-        model.endStrongbranch()
-    child_bounds, failures = outcomes[:, :2], outcomes[:, -1]
-    return None if failures.any() else np.maximum(np.minimum(child_bounds, model.getCutoffbound()) - bound, 0)
-
-
-def _product_score(gains: np.ndarray) -> np.ndarray:
-    """SCIP's own way to rank candidates by their gains [candidates, 2]."""
-    return np.maximum(gains, _SMALLEST_GAIN).prod(1)
 
 
 def _pseudocost_scores(graph: NodeGraph) -> np.ndarray:
     _, field = unpack(graph.table)
     gains = field["down_pseudocost"] * field["fraction"], field["up_pseudocost"] * (1 - field["fraction"])
-    return _product_score(np.stack(gains, axis=1, dtype=float))[: len(graph.candidates)]
+    return product_score(np.stack(gains, axis=1, dtype=float))[: len(graph.candidates)]

@@ -1,0 +1,1 @@
+"""A jitted local search that finds good solutions of binary models early."""

@@ -21,11 +21,12 @@ from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
 from hemjax.parts.branching import network as branching
 from hemjax.parts.branching.architecture import BranchingArchitecture
-from hemjax.parts.branching.graph import empty_table
 from hemjax.parts.branching.part import Branching
+from hemjax.parts.branching.table import empty_table
 from hemjax.parts.cuts.observation import input_width
 from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import random_cuts
+from hemjax.parts.local_search.part import LocalSearch
 from hemjax.parts.start.learner import ARCHITECTURE as START
 from hemjax.parts.start.part import Start
 from hemjax.policy.file import SHIPPED
@@ -65,6 +66,10 @@ def milp_arms(draws: int) -> list[Arm]:
         *(Arm(f"random cuts, {name}", Policy.of(settings, rule=random_cuts)) for name, settings in PROTOCOLS.items()),
         Arm("untrained branching", Policy([brancher])),
         *(Arm(f"branching, random {draw}", Policy.of(random_settings()).with_part(brancher)) for draw in range(draws)),
+        *(
+            Arm(f"local search, random {draw}", Policy.of(random_settings(), *[brancher][: draw % 2], LocalSearch()))
+            for draw in range(draws)
+        ),
         *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
     ]
 

@@ -13,7 +13,7 @@ from hemjax.solvers.scip.events import plugin_name
 from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OPENING
 
 EFFORT = "hemjax/local_search/effort"  # A search ends after this many fruitless steps for each LP iteration before it.
-SOLO = "hemjax/local_search/solo"  # Once the search has found a solution, SCIP's costly heuristics are turned off.
+SOLO = "hemjax/local_search/solo"  # Once it finds a solution at the root, SCIP's costly heuristics are turned off.
 KNOBS = knob(EFFORT, MEDIUM, 0.6, 4.0, 15.0) | knob(SOLO, MEDIUM, False)
 
 _DEFAULT_EFFORT = 1.5
@@ -68,10 +68,10 @@ class LocalSearchHeuristic(Heur, Handle):
         iterations = model.getNLPIterations()
         effort = knobs.get(EFFORT, _DEFAULT_EFFORT) * (_TREE_SHARE if self._searched_at else 1)
         patience, self._searched_at = max(int(effort * (iterations - self._searched_at)), _FEWEST_STEPS), iterations
-        had_solutions = self._solutions > 0
+        is_first_at_root = not self._solutions and model.getDepth() == 0
         if model.getNLPBranchCands() and (found := lp.core(model)):
             self._walk(model, lp, *found, patience)
-        if self._solutions and not had_solutions and knobs.get(SOLO, True):
+        if self._solutions and is_first_at_root and knobs.get(SOLO, True):
             # Dives also give SCIP's branching rules their first pseudocosts, which a learned rule can do without.
             idle = _COSTLY + (DIVING if "branching" in self._solve.replaced else ())
             self._solve.overrides.apply({f"heuristics/{name}/freq": -1 for name in idle})

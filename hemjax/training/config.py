@@ -33,7 +33,8 @@ class RunOptions(CodeOption, CommonOptions):
     """auto keeps what is fastest. hem, hem-no-h, hem-ratio, hem-ratio-order, hem-plus, sbp, reorder, or a part of
     your own is trained alone and saved as asked."""
     parts: tuple[str, ...] | None = None
-    """What auto may learn: settings, memory, branching, cuts, start, order, or your own. Default: all that fit."""
+    """What auto may learn: settings, memory, branching, local_search, cuts, start, order, or your own. Default: all
+    that fit."""
     seed: int = 0
     """Seed of the split, the search and the weights."""
     split_seed: int | None = None

@@ -18,18 +18,19 @@ from hemjax import Budget, Policy
 from hemjax.learning.task import Group
 from hemjax.measuring.trials import Trials
 from hemjax.parts.branching import graph as graph_module
-from hemjax.parts.branching import imitation, learner
+from hemjax.parts.branching import learner
 from hemjax.parts.branching import table as table_module
-from hemjax.parts.branching import task as task_module
 from hemjax.parts.branching.blas import one_blas_thread, thread_controls
-from hemjax.parts.branching.explorer import Explorer
 from hemjax.parts.branching.features import spring_graph
 from hemjax.parts.branching.graph import GraphReader
-from hemjax.parts.branching.imitation import imitation_loss
 from hemjax.parts.branching.rule import MAX_DEPTH, MIN_GAP, PROBES, UP_WEIGHT
 from hemjax.parts.branching.table import NODE_LINE, SparseTable, size_of, unpack
-from hemjax.parts.branching.task import BranchingTask, TuningOptions, subtree_advantages
-from hemjax.parts.branching.teacher import Teacher
+from hemjax.parts.branching.teaching import imitation
+from hemjax.parts.branching.teaching import task as task_module
+from hemjax.parts.branching.teaching.explorer import Explorer
+from hemjax.parts.branching.teaching.imitation import imitation_loss
+from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions, subtree_advantages
+from hemjax.parts.branching.teaching.teacher import Teacher
 from hemjax.policy import networks
 from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job

@@ -15,8 +15,8 @@ from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.measuring.race import race
 from hemjax.parts.branching.architecture import LINEAR, BranchingArchitecture
 from hemjax.parts.branching.part import Branching
-from hemjax.parts.branching.teacher import Label, Teacher
-from hemjax.parts.branching.tree_share import TreeProbe
+from hemjax.parts.branching.teaching.teacher import Label, Teacher
+from hemjax.parts.branching.teaching.tree_share import TreeProbe
 from hemjax.policy.file import load, save
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
@@ -66,7 +66,7 @@ class BranchingLearner(Learner):
     def _fine_tuned(self, base: Policy, student: Branching, budget: Budget) -> Branching:
         """By REINFORCE. The new weights replace the old only if they then win a race by a standard error."""
         from hemjax.learning.reinforce import Trainer
-        from hemjax.parts.branching.task import BranchingTask, TuningOptions
+        from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions
 
         run, trials = self.run, self.run.trials
         task = BranchingTask(run, base, TuningOptions(seed=run.config.seed), student, self._sizes)
@@ -89,7 +89,7 @@ class BranchingLearner(Learner):
         return student
 
     def _imitate(self, architecture: BranchingArchitecture, params: dict[str, Any] | None, budget: Budget) -> Any:
-        from hemjax.parts.branching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
+        from hemjax.parts.branching.teaching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
 
         self._sizes = self._sizes or training_sizes(self._labels)
         return imitate(architecture, params, self._labels, self._sizes, seed=self.run.config.seed, budget=budget)

@@ -16,7 +16,7 @@ from hemjax.parts.branching.blas import one_blas_thread
 from hemjax.parts.branching.features import logarithm, spring_graph
 from hemjax.parts.branching.network import init_params, log_gains
 from hemjax.parts.branching.table import empty_table
-from hemjax.parts.branching.teacher import Label
+from hemjax.parts.branching.teaching.teacher import Label
 
 _SHARPNESS = 4.0  # A candidate's share of the target is its score to this power.
 _REGRESSION_WEIGHT = 0.3

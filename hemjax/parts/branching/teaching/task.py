@@ -19,10 +19,10 @@ from hemjax.learning.task import Group, Task
 from hemjax.models.hem import Params
 from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.blas import one_blas_thread
-from hemjax.parts.branching.explorer import SHARPNESS, Choice, Explorer
 from hemjax.parts.branching.network import log_gains
 from hemjax.parts.branching.part import Branching
 from hemjax.parts.branching.table import unpack
+from hemjax.parts.branching.teaching.explorer import SHARPNESS, Choice, Explorer
 from hemjax.policy.policy import Policy
 
 _FEWEST_CHOICES = 12  # of one instance, to fit a baseline to

@@ -1,0 +1,1 @@
+"""What only training needs: labels, imitation and fine-tuning."""

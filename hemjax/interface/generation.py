@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hemjax.data.errors import require
-from hemjax.data.generators import GENERATORS
+from hemjax.data.generators import GENERATORS, pglib
 from hemjax.data.problem import Problem
 from hemjax.data.storage import replacing
 from hemjax.solvers.files.writing import write_mps
@@ -22,9 +22,20 @@ Number = TypeVar("Number", int, float)
 
 
 def generate(
-    family: str | Callable[..., Problem], folder: str | os.PathLike, *, count: int = 100, seed: int = 0, **sizes: float
+    family: str | Callable[..., Problem],
+    folder: str | os.PathLike,
+    *,
+    count: int = 100,
+    seed: int = 0,
+    **sizes: Any,
 ) -> list[Path]:
-    """Write `count` MPS files. Each depends on the seed and its own number alone, so seeds share no instance."""
+    """Write `count` MPS files. Each depends on the seed and its own number alone, so seeds share no instance.
+
+    With the option `days`, a folder of pglib-uc's files, unit-commitment writes those in place of random ones.
+    """
+    if family == "unit-commitment" and "days" in sizes:
+        require(len(sizes) == 1, "unit-commitment takes its sizes from the days, so give no others")
+        return _write_days(Path(sizes["days"]), Path(folder))
     require(callable(family) or family in GENERATORS, f"no family {family}; there are {', '.join(GENERATORS)}")
     generator = family if callable(family) else GENERATORS[family]
     name = generator.__name__ if callable(family) else family
@@ -39,6 +50,15 @@ def generate(
     paths = [Path(folder, f"{name}-{seed}-{number:04}.mps") for number in range(count)]
     for number, path in enumerate(paths):
         _write_new(generator(np.random.default_rng([seed, number]), **sizes).checked(), path)
+    return paths
+
+
+def _write_days(days: Path, folder: Path) -> list[Path]:
+    sources = sorted(path for path in days.glob("*") if path.name.endswith(pglib.SUFFIXES))
+    require(sources, f"{days}: not a folder with .json or .json.gz files")
+    paths = [folder / f"{source.name.rpartition('.json')[0]}.mps" for source in sources]
+    for source, path in zip(sources, paths, strict=True):
+        _write_new(pglib.read_day(source), path)
     return paths
 
 

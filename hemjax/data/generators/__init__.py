@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from hemjax.data.generators.auctions import auctions
 from hemjax.data.generators.binary import indset, knapsack, setcover
+from hemjax.data.generators.commitment import unit_commitment
 from hemjax.data.generators.mixed import corridor, facility, lot_sizing, mik
 from hemjax.data.generators.planning import item_placement, load_balancing, production_planning
 from hemjax.data.problem import Problem
@@ -15,6 +16,7 @@ GENERATORS: dict[str, Callable[..., Problem]] = {
     "auctions": auctions,
     "facility": facility,
     "lot-sizing": lot_sizing,
+    "unit-commitment": unit_commitment,
     "mik": mik,
     "corridor": corridor,
     "item-placement": item_placement,

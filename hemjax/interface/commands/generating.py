@@ -11,8 +11,8 @@ import hemjax
 @dataclass(frozen=True, kw_only=True)
 class Generate:
     family: Positional[str]
-    """setcover, indset, knapsack, auctions, facility, lot-sizing, mik, corridor, item-placement, load-balancing or
-    production-planning."""
+    """setcover, indset, knapsack, auctions, facility, lot-sizing, unit-commitment, mik, corridor, item-placement,
+    load-balancing or production-planning."""
     folder: Positional[Path]
     """Where to write them."""
     count: int = 100
@@ -43,6 +43,12 @@ class Generate:
     """facility: all capacity over all demand (5)."""
     load: float | None = None
     """lot-sizing: the share of the capacity that making each demand in its own period would take (1)."""
+    units: int | None = None
+    """unit-commitment: thermal units (20)."""
+    fleet: int | None = None
+    """unit-commitment: the seed of the units, which all days share (0)."""
+    days: Path | None = None
+    """unit-commitment: a folder of pglib-uc's JSON files, which are written in place of random days."""
     continuous: int | None = None
     """mik: continuous variables (20)."""
     side: int | None = None
@@ -60,7 +66,7 @@ class Generate:
     products: int | None = None
     """production-planning: products (200)."""
     periods: int | None = None
-    """lot-sizing (15), production-planning (24): periods."""
+    """lot-sizing (15), unit-commitment (24), production-planning (24): periods."""
 
     def run(self) -> int:
         paths = hemjax.generate(**{name: value for name, value in asdict(self).items() if value is not None})

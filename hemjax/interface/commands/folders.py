@@ -102,10 +102,14 @@ class Demo:
             hemjax.generate(
                 "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
             )
-        run, parts = self.out / "run", ("settings", "branching")
+        run, parts = self.out / "run", ("settings", "branching", "local_search")
         policy = hemjax.train(self.out / "instances", run, parts=parts, minutes=self.minutes, workers=self.workers)
         print(flush=True)
-        rivals = [hemjax.Arm("settings alone", policy.without("branching"))] if "branching" in policy.parts else []
+        rivals: list[hemjax.Arm] = []
+        rest = policy
+        for name in [name for name in parts[1:] if name in policy.parts]:
+            rest = rest.without(name)
+            rivals.insert(0, hemjax.Arm("settings alone" if len(rest.parts) == 1 else f"without {name}", rest))
         hemjax.evaluate(
             self.out / "test", run, self.out / "evaluation", rivals=rivals, controls=False, workers=self.workers
         )

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from hemjax.data.progress import Mark, delayed, relative_gap
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -31,6 +33,7 @@ class Result:
     setup_seconds: float = 0.0  # one-off import and compilation
     fallback: str | None = None  # why the safety net handed the solve to the stock solver
     fault: str | None = None  # why the answer cannot be trusted
+    progress: tuple[Mark, ...] | None = field(default=None, repr=False)  # of a MILP, where the solver reports it
     values: dict[str, float] | None = field(default=None, repr=False)  # the solution, by variable name
     duals: "np.ndarray | None" = field(default=None, repr=False)  # [rows] of an LP, in the file's order
     basis: "Basis | None" = field(default=None, repr=False)  # of an LP, in the file's order
@@ -42,11 +45,7 @@ class Result:
     @property
     def gap(self) -> float:
         """The relative gap in [0, 1] that the primal-dual integral adds up."""
-        if self.solved:
-            return 0.0
-        if self.objective is None or self.bound is None or self.objective * self.bound < 0:
-            return 1.0
-        return abs(self.objective - self.bound) / max(abs(self.objective), abs(self.bound), math.ulp(1))
+        return 0.0 if self.solved else relative_gap(self.objective, self.bound)
 
     def minimised(self, value: float) -> float:
         """A value in the file's sense as if minimising, or the other way round."""
@@ -56,7 +55,7 @@ class Result:
         """The stock solver's result, charged for the attempt that it took over from."""
         costs = {name: getattr(self, name) + getattr(spent, name) for name in _COSTS}
         integral = None if self.integral is None else self.integral + (spent.integral or 0)
-        return replace(self, **costs, integral=integral, fallback=cause)
+        return replace(self, **costs, integral=integral, progress=delayed(self.progress, spent.seconds), fallback=cause)
 
     def as_json(self) -> dict[str, Any]:
         """JSON has no infinity, so a number that is not finite becomes null."""

@@ -7,6 +7,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
+    from hemjax.data.progress import Mark
     from hemjax.data.result import Status
 
 LOWER, BASIC, UPPER, FREE = range(4)
@@ -33,6 +34,7 @@ class Solution:
     duals: np.ndarray | None = None  # [rows] the objective's change per unit of a row's side; of an optimal LP
     basis: Basis | None = None
     integral: float = 0.0  # of a MILP, in percent-seconds
+    progress: "tuple[Mark, ...] | None" = None  # of a MILP
 
 
 def find_fault(problem: "Problem", solution: Solution) -> str | None:

@@ -26,6 +26,7 @@ _STYLE: Any = {
     "font.size": 9,
 }
 _PIXELS = 600
+_LEAST_PERCENT = 0.01  # A logarithmic axis has no room for a gap of 0.
 _CURVES = {  # by key in the metrics: title and axis
     "gain": ("Settings search", "estimated speed-up over its start"),
     "reward": ("Reward", "mean reward"),
@@ -77,6 +78,19 @@ def performance_profile(values: Mapping[str, np.ndarray]) -> Figure:
         axes.set(xscale="log", xlabel="factor over the best", ylabel="share of solves", title="Performance profile")
         plain_ticks(axes.xaxis)
         axes.legend(loc="lower right")
+    return figure
+
+
+def gaps_over_time(seconds: np.ndarray, panels: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
+    """For each panel, each arm's gap as a share at the times in `seconds`."""
+    with canvas(len(panels)) as (figure, panes):
+        for axes, (title, arms) in zip(panes, panels.items(), strict=True):
+            for name, gaps in arms.items():
+                percent = np.maximum(100 * gaps, _LEAST_PERCENT)
+                axes.step(seconds, percent, where="post", label=name, linewidth=2.2 if name == "policy" else 1.2)
+            axes.set(xscale="log", yscale="log", xlabel="seconds", ylabel="mean gap, %", title=title)
+            plain_ticks(axes.xaxis, axes.yaxis)
+        panes[0].legend(loc="lower left")
     return figure
 
 

@@ -12,6 +12,7 @@ from hemjax.data.result import Result
 from hemjax.data.storage import read_lines, write_atomically
 from hemjax.interface import plots, summaries
 from hemjax.interface.sheets import Sheet
+from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.evaluation import Evaluation
 from hemjax.measuring.trials import PERCENT, measured
 from hemjax.policy.policy import Policy
@@ -19,6 +20,7 @@ from hemjax.solvers.solver import Measure
 
 REPORT_FILE = "report.html"
 _TINY = 1e-5
+_Table = tuple[str, Sheet | None, list[str]]  # title, table and notes
 
 
 def write_training_report(folder: Path, policy: Policy) -> None:
@@ -41,13 +43,17 @@ def write_evaluation_report(
     results = {arm: comparison.flat(arm) for arm in comparison.results if comparison.reports(arm, measure)}
     means = [_scaled(comparison.values(arm, measure), measure).mean(axis=1).tolist() for arm in results]
     names = [instance.name for instance in comparison.instances]
+    title, notes = summaries.evaluation_conditions(evaluation), summaries.evaluation_notes(evaluation)
+    tables: list[_Table] = [(title, sheet, notes)]
+    if anytime := summaries.anytime_sheet(evaluation):
+        tables.append(("Solutions and gaps along the way", anytime, []))
     _write_page(
         folder,
         f"Evaluation on {instances}",
         summaries.evaluation_verdict(evaluation),
         policy,
-        [(summaries.evaluation_conditions(evaluation), sheet, summaries.evaluation_notes(evaluation))],
-        _comparison_figures(results, measure, comparison.time_limit),
+        tables,
+        _comparison_figures(results, measure, comparison.time_limit) | _gap_figures(comparison),
         run=run,
         instances=Sheet(["Instance", *results], list(zip(names, *means, strict=True))),
     )
@@ -58,7 +64,7 @@ def _write_page(
     title: str,
     verdict: str,
     policy: Policy,
-    tables: list[tuple[str, Sheet | None, list[str]]],
+    tables: list[_Table],
     figures: dict[str, Figure],
     *,
     run: Path | None,
@@ -99,6 +105,19 @@ def _comparison_figures(results: dict[str, list[Result]], measure: Measure, limi
         "Each solve against stock": plots.scatter(values["stock"], values["policy"], unit),
         "Performance profile": plots.performance_profile(counted),
     }
+
+
+def _gap_figures(comparison: Comparison) -> dict[str, Figure]:
+    arms = [arm for arm in comparison.results if comparison.reports(arm, "primal_integral")]
+    longest = max((one.seconds for arm in arms for one in comparison.flat(arm)), default=0)
+    if not longest:
+        return {}
+    seconds = np.geomspace(longest / 500, longest, 200)
+    panels = {
+        title: {arm: comparison.mean_gaps(arm, seconds, primal=primal) for arm in arms}
+        for title, primal in (("To the best solution of any solve", True), ("To the solve's own bound", False))
+    }
+    return {"The gap over time": plots.gaps_over_time(seconds, panels)}
 
 
 def _scaled(values: np.ndarray, measure: Measure) -> np.ndarray:

@@ -9,15 +9,14 @@ from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.policy import Policy
 from hemjax.solvers.knobs import Parameters
-
-MEASURES = {"time": "time", "integral": "primal-dual integral", "iterations": "iterations"}
+from hemjax.solvers.solver import MEASURE_NAMES
 
 
 def evaluation_verdict(evaluation: Evaluation) -> str:
     gain, stock = evaluation.speedup, f"stock {evaluation.solver}"
     if evaluation.rows["policy"].wrong:
         return f"The policy gave {evaluation.rows['policy'].wrong} wrong answer(s); do not use it."
-    figure = f"{gain} in {MEASURES[evaluation.measure]}, p = {gain.p_value:.2g}"
+    figure = f"{gain} in {MEASURE_NAMES[evaluation.measure]}, p = {gain.p_value:.2g}"
     if len(evaluation.comparison.instances) < FEWEST_TO_VALIDATE:
         return (
             f"{len(evaluation.comparison.instances)} instance(s) are too few for a verdict against {stock}: {figure}."
@@ -33,7 +32,7 @@ def evaluation_conditions(evaluation: Evaluation) -> str:
     means = "plain" if comparison.is_plain(evaluation.measure) else "shifted"
     return (
         f"{len(comparison.instances)} {seen} instance(s), {evaluation.solver}, fresh seeds, "
-        f"{comparison.time_limit:g} s limit; {means} geometric means of {MEASURES[evaluation.measure]}"
+        f"{comparison.time_limit:g} s limit; {means} geometric means of {MEASURE_NAMES[evaluation.measure]}"
     )
 
 
@@ -52,6 +51,19 @@ def evaluation_sheet(evaluation: Evaluation) -> Sheet:
     means = ["Seconds"] if by_time else ["Integral", "Gap"]
     further = [*["Iterations", "Fewer by", "p"] * lps, *evaluation.rows["policy"].measures]
     return Sheet(["", "Solved", *means, "Speed-up [95%]", "p", *further, "Wrong"], rows)
+
+
+def anytime_sheet(evaluation: Evaluation) -> Sheet | None:
+    """What the solves had to show along the way. There is no table if all were solved."""
+    rows = [row for row in evaluation.rows.values() if row.anytime]
+    if all(row.solved == row.runs for row in rows):
+        return None
+    lines: list[list[Cell]] = []
+    for row in rows:
+        figures = [[one.mean, *_gain(None if row.name == "stock" else one.speedup)] for one in row.anytime.values()]
+        lines.append([row.name, *figures[0], f"{row.primal_gap:.2%}", *figures[1]])
+    primal, timed = ["Primal integral", "Smaller by [95%]", "p"], ["Seconds to a 1% gap", "Speed-up [95%]", "p"]
+    return Sheet(["", *primal, "Primal gap", *timed], lines)
 
 
 def evaluation_notes(evaluation: Evaluation) -> list[str]:
@@ -73,7 +85,7 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
 def _over(evaluation: Evaluation, arm: str) -> str:
     measure = "iterations" if evaluation.comparison.are_lps and "order" in arm else evaluation.rows[arm].measure
     gain = evaluation.comparison.speedup(arm, "policy", measure)
-    return f"The policy over {arm}, in {MEASURES[measure]}: {gain}, p = {gain.p_value:.2g}."
+    return f"The policy over {arm}, in {MEASURE_NAMES[measure]}: {gain}, p = {gain.p_value:.2g}."
 
 
 def runs_sheet(evaluation: Evaluation) -> Sheet:
@@ -100,7 +112,7 @@ def runs_sheet(evaluation: Evaluation) -> Sheet:
 
 
 def parts_title(training: dict[str, Any]) -> str:
-    return f"What each part bought in {MEASURES[training['measure']]}, on validation instances"
+    return f"What each part bought in {MEASURE_NAMES[training['measure']]}, on validation instances"
 
 
 def parts_sheet(training: dict[str, Any]) -> Sheet:

@@ -20,6 +20,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     show(
         summaries.evaluation_conditions(evaluation),
         summaries.evaluation_sheet(evaluation),
+        *filter(None, [summaries.anytime_sheet(evaluation)]),
         *summaries.evaluation_notes(evaluation),
         summaries.evaluation_verdict(evaluation),
     )

@@ -2,25 +2,34 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from hemjax.data.errors import require
+from hemjax.data.progress import Mark
 from hemjax.data.result import Result
 from hemjax.data.storage import FORMAT_VERSION, append_line, read_lines
 from hemjax.execution.answers import differ
 from hemjax.execution.budget import UNLIMITED, Budget
 from hemjax.execution.instances import Instance, Purpose, are_lps
 from hemjax.execution.runner import Runner, Ticket
+from hemjax.measuring.anytime import gaps_at
 from hemjax.measuring.statistics import SHIFT, Speedup, shifted_geometric_mean, speedup
 from hemjax.measuring.trials import PERCENT, measured
 from hemjax.policy.migrations import former_fingerprint
 from hemjax.policy.policy import STOCK, Policy
-from hemjax.solvers.solver import Backend, Measure
+from hemjax.solvers.solver import MEASURE_NAMES, Backend, Measure
 
-_SHIFTS: dict[Measure, float] = {"time": SHIFT, "integral": SHIFT / PERCENT, "iterations": 1}
+_SHIFTS: dict[Measure, float] = {
+    "time": SHIFT,
+    "integral": SHIFT / PERCENT,
+    "iterations": 1,
+    "primal_integral": SHIFT / PERCENT,
+    "time_to_gap": SHIFT,
+}
+ANYTIME_MEASURES: tuple[Measure, ...] = ("primal_integral", "time_to_gap")
 _NO_SHIFT = 1e-6
 _OTHER_SEEDS = 10_000
 
@@ -50,12 +59,28 @@ class Comparison:
         return [result for seeds in self.results[arm] for result in seeds]
 
     def reports(self, arm: str, measure: Measure) -> bool:
-        return measure != "integral" or all(one.integral is not None or one.status == "lost" for one in self.flat(arm))
+        needed = "progress" if measure in ANYTIME_MEASURES else "integral" if measure == "integral" else "seconds"
+        return all(getattr(one, needed) is not None or one.status == "lost" for one in self.flat(arm))
 
     def values(self, arm: str, measure: Measure = "time") -> np.ndarray:
         """[instances, seeds]"""
-        require(self.reports(arm, measure), f"the solver of '{arm}' does not report the primal-dual integral")
-        return np.array([[measured(run, measure, self.time_limit) for run in seeds] for seeds in self.results[arm]])
+        require(self.reports(arm, measure), f"the solver of '{arm}' does not report the {MEASURE_NAMES[measure]}")
+        runs = zip(self.results[arm], self.best_objectives, strict=True)
+        return np.array([[measured(run, measure, self.time_limit, best) for run in seeds] for seeds, best in runs])
+
+    @cached_property
+    def best_objectives(self) -> list[float | None]:
+        """For each instance, that of the best solution of any arm which passed its check."""
+        best = []
+        for runs in zip(*self.results.values(), strict=True):
+            found = [one for seeds in runs for one in seeds if one.objective is not None and one.fault is None]
+            best.append(min(found, key=lambda one: one.minimised(one.objective or 0)).objective if found else None)
+        return best
+
+    def mean_gaps(self, arm: str, seconds: np.ndarray, *, primal: bool) -> np.ndarray:
+        """At each of the times, the mean gap to the best solution of any arm, or else to each solve's own bound."""
+        runs = zip(self.results[arm], self.best_objectives, strict=True)
+        return np.mean([gaps_at(run, seconds, best if primal else None) for seeds, best in runs for run in seeds], 0)
 
     def gains(self, arm: str) -> np.ndarray:
         """What the root's cuts added to the bound [instances, seeds], for an arm that stops there."""
@@ -76,8 +101,8 @@ class Comparison:
         return shifted_geometric_mean(self.values(arm, measure), self.shift(measure))
 
     def shown_mean(self, arm: str, measure: Measure) -> float:
-        """With the integral in percent-seconds, as SCIP states it."""
-        return self.mean(arm, measure) * (PERCENT if measure == "integral" else 1)
+        """With an integral in percent-seconds, as SCIP states it."""
+        return self.mean(arm, measure) * (PERCENT if measure.endswith("integral") else 1)
 
     def speedup(self, baseline: str, arm: str, measure: Measure = "time") -> Speedup:
         return speedup(self.values(baseline, measure), self.values(arm, measure), self.shift(measure))
@@ -101,11 +126,8 @@ class Comparison:
 
     def primal_gap(self, arm: str) -> float:
         """The mean relative distance of the arm's solutions from the best of any arm. No solution counts as 1."""
-        gaps = []
-        for index, runs in enumerate(self.results[arm]):
-            found = [one for other in self.results.values() for one in other[index] if one.objective is not None]
-            best = min(found, key=lambda one: one.minimised(one.objective or 0)).objective if found else None
-            gaps += [0.0 if best is None else replace(one, bound=best).gap for one in runs]
+        runs = zip(self.results[arm], self.best_objectives, strict=True)
+        gaps = [0.0 if best is None else replace(one, bound=best).gap for seeds, best in runs for one in seeds]
         return float(np.mean(gaps))
 
     def worst_slowdown(self, baseline: str, arm: str) -> float:
@@ -163,7 +185,8 @@ def compare(
         results[keys[ticket]] = result = rollout.result
         if store is not None and result.status != "lost":
             line = {"format_version": FORMAT_VERSION, "key": keys[ticket], "arm": wanted[keys[ticket]][1].name}
-            append_line(store, {**line, "seed": ticket.job.seed, "result": result.as_json()})
+            line |= {"seed": ticket.job.seed, "result": result.as_json(), "progress": result.progress}
+            append_line(store, line)
         on_progress(done, len(missing))
     unfinished = {instance.digest for key, (instance, _, _) in wanted.items() if key not in results}
     finished = [instance for instance in instances if instance.digest not in unfinished]
@@ -179,5 +202,6 @@ def compare(
 
 def _stored_result(line: dict) -> Result:
     """Formats 1 to 3 wrote an integral of 0 for the solvers that report none."""
-    result = Result(**line["result"])
+    marks = line.get("progress")
+    result = Result(**line["result"], progress=None if marks is None else tuple(Mark(*one) for one in marks))
     return result if line["key"].split()[1] == "scip" else replace(result, integral=None)

@@ -19,7 +19,7 @@ from hemjax.data.storage import write_json
 from hemjax.execution.instances import Instance, are_lps, model_files, scan
 from hemjax.execution.locks import locked
 from hemjax.execution.runner import Runner, open_workers
-from hemjax.measuring.comparison import Arm, Comparison, compare
+from hemjax.measuring.comparison import ANYTIME_MEASURES, Arm, Comparison, compare
 from hemjax.measuring.options import DEFAULT_TIME_LIMIT, EvaluateOptions
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.file import PolicySource, load
@@ -32,6 +32,12 @@ Extras = dict[str, Callable[[Result], float | None]]
 _EXTRAS = ("nodes", "iterations", "root_bound", "bound", "objective", "gap")  # attributes of a result
 _PROGRESS_SECONDS = 10
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mean: float  # shifted geometric
+    speedup: Speedup  # over stock
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Row:
     worst_slowdown: float  # of any run against stock's, with times shifted by 1 s
     iterations: float
     fewer_iterations: Speedup  # stock's over this arm's
+    anytime: dict[Measure, Outcome]  # the primal integral and the time to a gap, where the solver reports progress
+    primal_gap: float  # at the end, to the best solution of any arm
     measures: dict[str, float | None]  # the arithmetic mean of each further measure that was asked for
 
 
@@ -192,6 +200,12 @@ def _row(comparison: Comparison, arm: str, measure: Measure, extras: Extras) -> 
         worst_slowdown=comparison.worst_slowdown("stock", arm),
         iterations=comparison.mean(arm, "iterations"),
         fewer_iterations=comparison.speedup("stock", arm, "iterations"),
+        anytime={
+            one: Outcome(comparison.shown_mean(arm, one), comparison.speedup("stock", arm, one))
+            for one in ANYTIME_MEASURES
+            if comparison.reports(arm, one) and comparison.reports("stock", one)
+        },
+        primal_gap=comparison.primal_gap(arm),
         measures={name: float(np.mean(own)) if own and np.isfinite(own).all() else None for name, own in known.items()},
     )
 

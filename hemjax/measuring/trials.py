@@ -10,6 +10,7 @@ from hemjax.data.result import Result
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Runner, Ticket
+from hemjax.measuring.anytime import primal_integral, time_to_gap
 from hemjax.policy.policy import Policy
 from hemjax.solvers.knobs import Profile
 from hemjax.solvers.solver import Measure
@@ -20,8 +21,15 @@ _CUT_OFF_PENALTY = 1.5
 _SPARE_SECONDS = 0.05
 
 
-def measured(result: Result, measure: Measure, time_limit: float) -> float:
-    """Seconds, or the primal-dual integral in seconds at a gap of 100%. A run with no answer counts at the limit."""
+def measured(result: Result, measure: Measure, time_limit: float, best: float | None = None) -> float:
+    """Seconds, or an integral in seconds at a gap of 100%. A run with no answer counts at the limit.
+
+    The primal integral needs `best`, the objective of the best solution known.
+    """
+    if measure == "primal_integral":
+        return primal_integral(result, best, time_limit)
+    if measure == "time_to_gap":
+        return time_to_gap(result, time_limit)
     if measure == "iterations":
         return result.iterations
     if measure == "integral" and result.integral is not None and result.status != "lost":

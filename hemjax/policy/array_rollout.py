@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hemjax.data.errors import naming, require
 from hemjax.data.layout import restore
 from hemjax.data.likeness import problem_traits
+from hemjax.data.progress import delayed
 from hemjax.data.result import Result
 from hemjax.data.solution import find_fault
 from hemjax.policy.clock import Clock
@@ -107,6 +108,7 @@ def _solve(problem: "Problem", backend: Backend, job: Job, solve: SolveContext) 
         bound=objective if solution.status == "optimal" else solution.bound,
         maximize=problem.maximize,
         integral=solution.integral if "integral" in solver.measures else None,
+        progress=delayed(solution.progress, clock.policy_seconds),
         setup_seconds=clock.setup_seconds,
         fault=find_fault(problem, solution),
     )

@@ -52,10 +52,17 @@ def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
         model.setParams({"limits/totalnodes": job.node_limit, "misc/catchctrlc": job.interactive})
         model.setParams({"timing/statistictiming": True} if job.profile else {})
         model.setParams(dict(solver_of("scip").careful) if job.careful else {})
-        result = solve_scip(model, str(job.path), seed=job.seed, time_limit=job.time_limit, keep_values=job.interactive)
+        clock = attached.clock
+        result = solve_scip(
+            model,
+            str(job.path),
+            seed=job.seed,
+            time_limit=job.time_limit,
+            keep_values=job.interactive,
+            clock=lambda: attaching + clock.solving_seconds(),
+        )
         if attached.error is not None:
             raise attached.error
-        clock = attached.clock
         result = replace(
             result,
             seconds=result.seconds + attaching - clock.setup_seconds,

@@ -5,12 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import highspy
 import numpy as np
 
 from hemjax.data.errors import require
 from hemjax.data.problem import Problem
+from hemjax.data.progress import Mark, add_mark
 from hemjax.data.result import Status
 from hemjax.data.solution import Basis, Solution
 from hemjax.solvers.knobs import MAJOR, MEDIUM, Candidate, Space, knob
@@ -61,6 +63,7 @@ def solve(problem: Problem, request: Request) -> Solution:
     for name, value in options.items():
         accepted = highs.setOptionValue(name, value) != highspy.HighsStatus.kError
         require(accepted, f"this HiGHS does not accept the policy's setting {name} = {value}")
+    marks = None if problem.is_lp else _log_progress(highs)
     with _own_threads():
         started = time.process_time()
         if request.start is not None:
@@ -73,6 +76,7 @@ def solve(problem: Problem, request: Request) -> Solution:
         raise NoVerdict(highs.modelStatusToString(code))
     counts = info.simplex_iteration_count, info.ipm_iteration_count, info.crossover_iteration_count
     solution = Solution(_STATUSES[code], seconds, sum(max(count, 0) for count in counts), max(info.mip_node_count, 0))
+    solution = replace(solution, progress=None if marks is None else tuple(marks))
     if code == _Code.kUnbounded or info.primal_solution_status != int(highspy.SolutionStatus.kSolutionStatusFeasible):
         return solution
     found = highs.getSolution()
@@ -82,6 +86,21 @@ def solve(problem: Problem, request: Request) -> Solution:
     if code != _Code.kOptimal:
         return solution
     return replace(solution, duals=np.array(found.row_dual), basis=_basis(highs) if request.basis else None)
+
+
+def _log_progress(highs: highspy.Highs) -> list[Mark]:
+    """The list fills during the solve."""
+    marks: list[Mark] = []
+
+    def log(event: Any) -> None:
+        state = event.data_out
+        if math.isfinite(state.mip_primal_bound):
+            bound = state.mip_dual_bound if math.isfinite(state.mip_dual_bound) else None
+            add_mark(marks, Mark(state.running_time, state.mip_primal_bound, bound))
+
+    highs.cbMipImprovingSolution.subscribe(log)
+    highs.cbMipInterrupt.subscribe(log)  # HiGHS has no event for a new bound, but asks often whether to stop.
+    return marks
 
 
 @contextmanager

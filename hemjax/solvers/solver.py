@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 Backend = Literal["scip", "soplex", "highs", "clp", "gurobi"]
 SolverOption = Literal["scip", "highs", "clp", "gurobi"]
 """What a user may ask for. For an LP, `scip` means its SoPlex."""
-Measure = Literal["time", "integral", "iterations"]
+Measure = Literal["time", "integral", "iterations", "primal_integral", "time_to_gap"]
+"""`integral` is the primal-dual one."""
+MEASURE_NAMES: dict[Measure, str] = {
+    "time": "time",
+    "integral": "primal-dual integral",
+    "iterations": "iterations",
+    "primal_integral": "primal integral",
+    "time_to_gap": "time to a 1% gap",
+}
 NAMES: dict[Backend, str] = {"scip": "SCIP", "soplex": "SoPlex", "highs": "HiGHS", "clp": "CLP", "gurobi": "Gurobi"}
 
 

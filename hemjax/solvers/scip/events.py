@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pyscipopt import SCIP_EVENTTYPE, Eventhdlr, Model
 from pyscipopt.scip import Event
 
+from hemjax.data.progress import Mark, add_mark
+
 PROGRESS_EVENTS = (SCIP_EVENTTYPE.NODEFOCUSED, SCIP_EVENTTYPE.DUALBOUNDIMPROVED)  # The second fires in a long root.
 PLUGIN_PREFIX = "hemjax"  # of every plug-in's name, which tells ours from the user's
 
@@ -34,6 +36,23 @@ class AtStart(Watcher):
 
     def start(self) -> None:
         self._function()
+
+
+class ProgressLog(Watcher):
+    """`seconds` tells the time."""
+
+    events = (SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED)
+
+    def __init__(self, seconds: Callable[[], float]) -> None:
+        self.marks: list[Mark] = []
+        self._seconds = seconds
+
+    def eventexec(self, event: Event) -> None:
+        model, is_solution = self.model, event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND
+        if is_solution or self.marks:
+            objective = model.getSolObjVal(model.getBestSol()) if is_solution else self.marks[-1].objective
+            bound = model.getDualbound()
+            add_mark(self.marks, Mark(self._seconds(), objective, bound if abs(bound) < model.infinity() else None))
 
 
 class RootStop(Watcher):

@@ -1,11 +1,13 @@
 """One SCIP solve."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.result import Result, Status
+from hemjax.solvers.scip.events import ProgressLog
 
 _STATUSES: dict[str, Status] = {
     "optimal": "optimal",
@@ -17,8 +19,17 @@ _STATUSES: dict[str, Status] = {
 }
 
 
-def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, keep_values: bool = False) -> Result:
-    """Solve the model as it is set up. The caller checks the solution."""
+def solve_scip(
+    model: Model,
+    file: str,
+    *,
+    seed: int,
+    time_limit: float | None,
+    keep_values: bool = False,
+    clock: Callable[[], float] | None = None,
+) -> Result:
+    """Solve the model as it is set up. The caller checks the solution. `clock` times the progress in SCIP's place."""
+    (log := ProgressLog(clock or model.getSolvingTime)).include(model)
     model.setParam("randomization/randomseedshift", seed)
     if time_limit is not None:
         model.setParam("limits/time", min(time_limit, model.infinity()))
@@ -31,7 +42,7 @@ def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, 
     if model.getStatus() == "inforunbd":
         status = _infeasible_or_unbounded(model)
         seconds = time.process_time() - started
-        return Result(file, status, seconds=seconds, maximize=maximize, integral=100 * seconds)
+        return Result(file, status, seconds=seconds, maximize=maximize, integral=100 * seconds, progress=())
     seconds = time.process_time() - started
 
     status = _STATUSES[model.getStatus()]
@@ -48,6 +59,7 @@ def solve_scip(model: Model, file: str, *, seed: int, time_limit: float | None, 
         root_bound=root_bound if root_bound is None or abs(root_bound) < model.infinity() else bound,
         maximize=maximize,
         integral=model.getPrimalDualIntegral(),
+        progress=tuple(log.marks),
     )
     if status == "unbounded" or not model.getNSols():
         return result

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hemjax.data.progress import delayed
 from hemjax.data.solution import Solution
 from hemjax.solvers.files.reading import open_problem
 from hemjax.solvers.knobs import OWN_PREFIX, Space
@@ -39,6 +40,7 @@ def solve(problem: "Problem", request: Request) -> Solution:
         result.bound,
         values,
         integral=result.integral or 0.0,
+        progress=delayed(result.progress, rebuilding),
     )
 
 

@@ -27,6 +27,7 @@ def main(
     seeds: int = 1,
     control: bool = True,
     rows: int | None = None,
+    without: tuple[str, ...] | None = None,
     stock: bool = True,
     gurobi: bool = False,
 ) -> None:
@@ -40,6 +41,7 @@ def main(
         seeds: Solver seeds for each test instance.
         control: Also train the settings alone.
         rows: Test on instances with this many rows instead, where the generator has that option.
+        without: The parts to leave out in turn. By default all are, and each part's control takes its place too.
         stock: Run stock SCIP too.
         gurobi: Run stock Gurobi too.
     """
@@ -47,7 +49,7 @@ def main(
     if rows is not None:
         hemjax.generate(family, test := out / f"test-{rows}", count=TEST_INSTANCES, seed=_LARGER_SEED, rows=rows)
     policy = hemjax.train(training, out / "run", minutes=minutes)
-    arms = [Arm("policy", policy), *_reduced(policy)]
+    arms = [Arm("policy", policy), *_reduced(policy, without)]
     if control:
         arms.append(Arm("settings run", hemjax.train(training, out / "control", minutes=minutes, parts=["settings"])))
     arms += [Arm("stock SCIP")] * stock + [Arm("stock Gurobi", solver="gurobi")] * gurobi
@@ -64,14 +66,13 @@ def main(
     print(f"{sum(map(ran.wrong, ran.results))} wrong answer(s)")
 
 
-def _reduced(policy: Policy) -> list[Arm]:
-    """The policy less each part but the settings, and with each part's control in its place."""
-    parts = [part for part in policy.parts.values() if part.name != "settings"]
-    controls = {name: control for part in parts for name, control in part.controls(policy.training).items()}
-    return [
-        *(Arm(f"without {part.name}", policy.without(part.name)) for part in parts),
-        *(Arm(name, policy.with_part(control)) for name, control in controls.items()),
-    ]
+def _reduced(policy: Policy, without: tuple[str, ...] | None) -> list[Arm]:
+    names = [name for name in policy.parts if name != "settings" and (without is None or name in without)]
+    arms = [Arm(f"without {name}", policy.without(name)) for name in names]
+    for name in names if without is None else ():
+        controls = policy.parts[name].controls(policy.training)
+        arms += [Arm(label, policy.with_part(control)) for label, control in controls.items()]
+    return arms
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def test_a_line_cut_short_is_dropped(content, tmp_path):
     assert list(read_lines(path)) == [*before, {"a": 2}]
 
 
-@pytest.mark.parametrize("name", ["setcover", "indset", "knapsack", "general"])
+@pytest.mark.parametrize("name", ["setcover", "indset", "auctions", "knapsack", "general"])
 def test_shipped_policies_take_on_their_family_and_keep_its_answers(name, tmp_path):
     assert (SHIPPED / f"{name}.safetensors").exists()
     [path] = hemjax.generate("knapsack" if name == "general" else name, tmp_path, count=1, seed=3)

@@ -82,6 +82,11 @@ _HEURISTICS = [
     _heuristic("twoopt", MINOR, on=False, always=1),
     _heuristic("mutation", MINOR, on=False, often=5),
 ]
+_QUICK_AGGREGATION: Parameters = {  # Each sum of rows is tried with fewer scalings, and for fewer kinds of cut.
+    "separating/aggregation/maxtestdelta": 3,
+    "separating/aggregation/trynegscaling": False,
+    "separating/knapsackcover/freq": -1,
+}
 _SEPARATION = [
     _separator("gomory", MAJOR, OFF, "root"),
     _separator("aggregation", MAJOR, OFF, "root", "shallow"),
@@ -110,7 +115,8 @@ _SEPARATION = [
     knob("separating/oddcycle/maxroundsroot", MEDIUM, 3, 30, when=_runs("oddcycle")),
     knob("separating/oddcycle/percenttestvars", MEDIUM, 100, when=_runs("oddcycle")),
     knob("separating/aggregation/maxroundsroot", MEDIUM, 3, 10, when=_runs("aggregation")),
-    knob("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, when=_runs("aggregation")),
+    knob("separating/aggregation/maxaggrsroot", MEDIUM, 0, 2, 12, 24, when=_runs("aggregation")),
+    {"aggregation effort": Knob({"low": _QUICK_AGGREGATION}, MEDIUM, _runs("aggregation"))},
     knob("separating/aggregation/maxaggrs", MEDIUM, 0, 1, when=_runs("aggregation")),
     knob("separating/aggregation/maxtriesroot", MEDIUM, 200, when=_runs("aggregation")),
     knob("separating/gomory/maxroundsroot", MINOR, 2, 30, when=_runs("gomory")),

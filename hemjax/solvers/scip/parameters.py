@@ -36,6 +36,7 @@ _ALLOWED = re.compile(
     | separating/(\w+/)?(freq|poolfreq|max(stall)?rounds(root)?|max(sepa)?cuts(root)?|max(local)?bounddist|maxruns)
     | separating/(cutagelimit|\w+/(expbackoff|priority|maxtreenodes)|oddcycle/(liftoddcycles|usegls|multiplecuts))
     | separating/(oddcycle/(percenttestvars|offsettestvars)|aggregation/max(aggrs|tries|fails)(root)?)
+    | separating/aggregation/(maxtestdelta|trynegscaling)
     | cutselection/\w+/(priority|minortho(root)?|\w+weight)
     | constraints/(linear|setppc|logicor|knapsack|varbound)/
         (sepafreq|propfreq|presolpairwise|presolusehashing|maxsepacuts(root)?|cliquelifting|extractcliques)

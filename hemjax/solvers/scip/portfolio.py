@@ -71,6 +71,17 @@ PORTFOLIO: dict[str, Candidate] = {
     },
     "root cuts": {**_ROOT_CUTS, "separating/gomory": "root"},
     "flow cuts": {**_ROOT_CUTS, "separating/gomory": OFF, "separating/aggregation/maxroundsroot": "10"},
+    "path cuts": {
+        **_ROOT_CUTS,
+        **_off("propagating", "pseudoobj", "vbounds"),
+        "constraint propagation": OFF,
+        "separating/gomory": OFF,
+        "separating/aggregation/maxaggrsroot": "12",
+        "aggregation effort": "low",
+        "lp/rowrepswitch": "0.0",
+        "lp/scaling": "0",
+        "lp/solutionpolishing": "0",
+    },
     "packing": {
         **_LEAN,
         **_NO_CUTS,

@@ -11,7 +11,7 @@ from hemjax.policy.file import SHIPPED
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "setcover": ("setcover", {}),
-    "indset": ("indset", {"minutes": 3}),
+    "indset": ("indset", {}),
     "auctions": ("auctions", {}),
     "knapsack": ("knapsack", {"minutes": 2}),
     "item-placement-lp": ("item-placement", {"relax": True, "minutes": 2}),

@@ -10,8 +10,6 @@ import optax
 
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.graph import Graph
-from hemjax.execution.budget import Budget
-from hemjax.learning.devices import PerExample, gradient_of
 from hemjax.models import formulation
 from hemjax.models.hem import Params
 
@@ -53,25 +51,3 @@ def initial_graph_params(graphs: Sequence[Graph], architecture: GraphArchitectur
     nodes = np.vstack([graph.nodes for graph in graphs])
     examples = nodes[np.random.default_rng(0).integers(len(nodes), size=_SCALING_NODES)]
     return initialise(formulation.init_params, examples, architecture, seed)
-
-
-def fit(
-    loss: PerExample,
-    architecture: Hashable,
-    params: Params,
-    draw_batch: Callable[[np.random.Generator], list[Any]],
-    *,
-    rates: Mapping[str, float],
-    steps: int,
-    budget: Budget,
-) -> Params:
-    """Supervised learning. The rates fall to zero as the steps or the budget run out."""
-    optimizer, rng, seconds = make_optimizer(rates), np.random.default_rng(0), budget.left
-    state, take_step = jax.jit(optimizer.init)(params), jax.jit(partial(update, optimizer))
-    for step in range(steps):
-        if not budget.left:
-            break
-        left = min(1 - step / steps, budget.left / seconds if np.isfinite(seconds) else 1)
-        gradient = gradient_of(loss, architecture, params, draw_batch(rng))
-        params, state = jax.block_until_ready(take_step(params, state, gradient, min(2 * left, 1.0)))
-    return jax.device_get(params)

@@ -57,7 +57,8 @@ def compliance(matrix: Array, column_stiffness: Array, row_stiffness: Array) -> 
     That is the diagonal of the inverse of A' diag(rows) A + diag(columns), which has the form of a log barrier's
     Hessian. It takes in paths of every length through the graph, where a round of messages takes in two steps.
     """
-    hessian = (matrix.T * row_stiffness) @ matrix + jnp.diag(column_stiffness)
+    # An accelerator's default rounding could leave the matrix indefinite.
+    hessian = jnp.matmul(matrix.T * row_stiffness, matrix, precision="highest") + jnp.diag(column_stiffness)
     return _inverse_diagonal(hessian)
 
 

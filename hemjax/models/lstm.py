@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from hemjax.models.padding import longest
+
 State = tuple[Array, Array]  # hidden [width], cell [width]
 
 
@@ -22,7 +24,7 @@ class LSTM(nn.Module):
     def __call__(self, inputs: Array, length: ArrayLike, state: State) -> tuple[Array, State]:
         """The hidden states [steps, width], zero past `length`, and the last state."""
         length = jnp.asarray(length)
-        hidden, cells = _unroll(self.hidden_kernel, self.drive(inputs), state, length)
+        hidden, cells = _unroll(self.hidden_kernel, self.drive(inputs), state, longest(length))
         live = jnp.arange(len(inputs))[:, None] < length
         return jnp.where(live, hidden[1:], 0), (hidden[length], cells[length])
 

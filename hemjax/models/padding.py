@@ -1,6 +1,8 @@
 """Every new array shape compiles anew, so inputs are padded to a few sizes."""
 
+import jax
 import numpy as np
+from jax import Array
 
 SMALL_SIZES = (32, 128, 256, 512)
 
@@ -23,3 +25,18 @@ def pad(array: np.ndarray, length: int | None = None, fill: int = 0) -> np.ndarr
     padded = np.empty((length or padded_size(len(array)), *array.shape[1:]), array.dtype)
     padded[: len(array)], padded[len(array) :] = array, fill
     return padded
+
+
+@jax.custom_batching.custom_vmap
+def longest(length: Array) -> Array:
+    """`length` itself, or under `vmap` the batch's largest, as one number for all.
+
+    If the examples of a batch differ in when a loop ends, JAX copies all of its state at every step. If they differ in
+    a condition, it runs both branches.
+    """
+    return length
+
+
+@longest.def_vmap
+def _longest_of_batch(batch_size: int, is_batched: list[bool], lengths: Array) -> tuple[Array, bool]:
+    return longest(lengths.max(0) if is_batched[0] else lengths), False

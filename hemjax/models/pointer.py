@@ -13,6 +13,7 @@ from hemjax.data import architecture
 from hemjax.models.attention import MASKED, Attention, Memory
 from hemjax.models.encoders import encoder_class
 from hemjax.models.lstm import LSTM, State
+from hemjax.models.padding import longest
 
 LOGIT_RANGE = 5.0
 STEPS_AT_ONCE = 64  # Bounds the memory of scoring, whatever the number of steps.
@@ -76,9 +77,11 @@ class PointerNetwork(nn.Module):
             chances = nn.log_softmax(_logits(self._scores(query, encoded, free), free))
             return jnp.sum(chances, where=(slots == choice) & (step < count))
 
+        last = longest(jnp.asarray(count))
+
         @jax.checkpoint
         def block_log_prob(block: tuple[Array, Array, Array]) -> Array:
-            return jax.lax.cond(block[0][0] < count, lambda: self._map_steps(step_log_prob, block).sum(), lambda: 0.0)
+            return jax.lax.cond(block[0][0] < last, lambda: self._map_steps(step_log_prob, block).sum(), lambda: 0.0)
 
         at_once = min(STEPS_AT_ONCE, len(items))
         spare = -len(items) % at_once

@@ -112,7 +112,7 @@ def test_each_padded_size_compiles_once(network, monkeypatch):
 def assert_batching_changes_no_gradient(monkeypatch, *arguments):
     looped = gradient(*arguments)
     monkeypatch.setattr(devices, "is_batched", lambda: True)
-    monkeypatch.setattr(devices, "LARGEST_BATCH", 2)
+    monkeypatch.setattr(devices, "BATCH_SIZES", (1, 2))
     assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(looped)) > 0.01
     batched = gradient(*arguments)
     jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-2, atol=1e-3), looped, batched)

@@ -3,12 +3,14 @@
 The teacher adds all of a round's cuts, solves the LP once, and ranks the cuts by their duals.
 """
 
+from functools import partial
+
 import numpy as np
 from jax import Array
 
 from hemjax.data.architecture import Architecture
 from hemjax.execution.budget import Budget
-from hemjax.learning.optimizer import fit
+from hemjax.learning.imitation import Lesson, fit
 from hemjax.models import Action
 from hemjax.models.hem import Params
 from hemjax.parts.cuts.inference import Choice, level_log_probs
@@ -17,6 +19,7 @@ from hemjax.parts.cuts.observation import Observation
 _RATE = 5e-3
 _SHARPNESS = 2
 _ROUNDS_PER_STEP = 8
+_DRAWS_PER_ROUND = 16  # An accelerator makes each example once, so a round is listed this often.
 _MOST_TAKEN = 0.2
 
 
@@ -24,12 +27,12 @@ def imitate(
     params: Params, rounds: list[Observation], architecture: Architecture, steps: int, budget: Budget
 ) -> Params:
     taught = [seen for seen in rounds if seen.worth is not None and seen.worth.any()]
+    example_of = partial(_example, rng=np.random.default_rng(0))
+    return fit(lesson_of(architecture), params, taught * _DRAWS_PER_ROUND, example_of, steps, budget)
 
-    def draw_batch(rng: np.random.Generator) -> list[tuple]:
-        return [_example(taught[index], rng) for index in rng.integers(len(taught), size=_ROUNDS_PER_STEP)]
 
-    options = {"rates": {"lower": _RATE}, "steps": steps if taught else 0, "budget": budget}
-    return fit(_loss, architecture, params, draw_batch, **options)  # type: ignore[arg-type]
+def lesson_of(architecture: Architecture) -> Lesson:
+    return Lesson(_loss, architecture, (("lower", _RATE),), _ROUNDS_PER_STEP)
 
 
 def _example(seen: Observation, rng: np.random.Generator) -> tuple:

@@ -9,7 +9,8 @@ from hemjax.data.architecture import GraphArchitecture
 from hemjax.data.graph import Graph
 from hemjax.data.solution import FREE
 from hemjax.execution.budget import Budget
-from hemjax.learning.optimizer import fit, initial_graph_params
+from hemjax.learning.imitation import Lesson, fit
+from hemjax.learning.optimizer import initial_graph_params
 from hemjax.models import formulation, pad, pad_graphs
 from hemjax.models.hem import Params
 
@@ -25,17 +26,17 @@ def state_logits(architecture: GraphArchitecture, params: Params, graph: jraph.G
 def train_network(
     labelled: list[tuple[Graph, np.ndarray]], architecture: GraphArchitecture, seed: int, budget: Budget
 ) -> Params:
-    graphs = [(pad_graphs([graph]), states) for graph, states in labelled]
-    examples = [(graph, pad(states, len(graph.nodes), _UNLABELLED)) for graph, states in graphs]  # type: ignore[arg-type]
-    return fit(
-        _cross_entropy,
-        architecture,
-        initial_graph_params([graph for graph, _ in labelled], architecture, seed),
-        lambda rng: [examples[rng.integers(len(examples))]],
-        rates={"gcnn": _RATE, "start": _RATE},
-        steps=MOST_STEPS,
-        budget=budget,
-    )
+    params = initial_graph_params([graph for graph, _ in labelled], architecture, seed)
+    return fit(lesson_of(architecture), params, labelled, example_of, MOST_STEPS, budget)
+
+
+def lesson_of(architecture: GraphArchitecture) -> Lesson:
+    return Lesson(_cross_entropy, architecture, (("gcnn", _RATE), ("start", _RATE)), batch=1)
+
+
+def example_of(labelled: tuple[Graph, np.ndarray]) -> tuple[jraph.GraphsTuple, np.ndarray]:
+    graph = pad_graphs([labelled[0]])
+    return graph, pad(labelled[1], len(graph.nodes), _UNLABELLED)  # type: ignore[arg-type]
 
 
 def _cross_entropy(architecture: GraphArchitecture, params: Params, example: tuple[jraph.GraphsTuple, Array]) -> Array:

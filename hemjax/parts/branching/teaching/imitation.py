@@ -9,7 +9,8 @@ import optax
 from jax import Array
 
 from hemjax.execution.budget import Budget
-from hemjax.learning.optimizer import fit, initialise
+from hemjax.learning.imitation import Lesson, fit
+from hemjax.learning.optimizer import initialise
 from hemjax.models.hem import Params
 from hemjax.parts.branching.architecture import BranchingArchitecture
 from hemjax.parts.branching.blas import one_blas_thread
@@ -54,15 +55,14 @@ def imitate(
 ) -> Params:
     """Goes on from `params`, or else from fresh weights."""
     usable = [label for label in labels if label.table.size <= sizes[-1]]
-
-    def draw_batch(rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [usable[index].arrays(sizes) for index in rng.integers(len(usable), size=_BATCH)]
-
     params = params or initialise(init_params, empty_table(sizes[0]), architecture, seed)
     steps = _FEWEST_STEPS + (0 if architecture.linear else _EPOCHS * len(usable) // _BATCH)
-    rates = {"network": _LINEAR_RATE if architecture.linear else _RATE}
     with one_blas_thread():
-        return fit(_loss, architecture, params, draw_batch, rates=rates, steps=steps, budget=budget)
+        return fit(lesson_of(architecture), params, usable, lambda label: label.arrays(sizes), steps, budget)
+
+
+def lesson_of(architecture: BranchingArchitecture) -> Lesson:
+    return Lesson(_loss, architecture, (("network", _LINEAR_RATE if architecture.linear else _RATE),), _BATCH)
 
 
 def _loss(architecture: BranchingArchitecture, params: Params, example: tuple[Array, Array]) -> Array:

@@ -84,6 +84,11 @@ def problem_traits(problem: "Problem") -> list[float]:
     )
 
 
+def integral_share(traits: Traits) -> float:
+    """Of the variables, binary or integer."""
+    return traits[_NAMES.index("binary_share")] + traits[_NAMES.index("integer_share")]
+
+
 def _mean(values: ArrayLike) -> float:
     return float(np.asarray(values).sum() / max(np.size(values), 1))
 

@@ -11,8 +11,8 @@ from pyscipopt import Model
 
 from hemjax.policy.clock import Clock
 
-_WORTHWHILE_SECONDS = 20.0  # Importing JAX and compiling take about a tenth of this.
-_FORECAST_SECONDS = 3.0  # Before this, SCIP's estimate of the tree's size is too wild to go by.
+_LOADING_SECONDS, _WORTHWHILE_SECONDS = 3.0, 20.0  # to import JAX and compile; of a solve that wins that back
+_FORECAST_SECONDS = 8.0  # Before this, SCIP's estimate of the tree's size is too wild to go by.
 _COMPILED: dict[Hashable, Callable[..., Any]] = {}
 _WEIGHTS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _forked_from_jax = False
@@ -55,7 +55,7 @@ def require_unforked() -> None:
 def is_long(model: Model, seconds: float) -> bool:
     """Whether a solve that has taken `seconds` so far will last long enough to repay loading JAX."""
     growth = model.getTreesizeEstimation() / model.getNNodes() if seconds >= _FORECAST_SECONDS else 1
-    return min(seconds * max(growth, 1), model.getParam("limits/time") - _FORECAST_SECONDS) >= _WORTHWHILE_SECONDS
+    return min(seconds * max(growth, 1), model.getParam("limits/time") - _LOADING_SECONDS) >= _WORTHWHILE_SECONDS
 
 
 def call_on_host(function: Callable[..., Any], architecture: Hashable, arguments: tuple, clock: Clock) -> Any:

@@ -97,7 +97,7 @@ def test_a_script_needs_no_main_guard(cases, tmp_path):
 
 
 def test_the_demo_ends_with_held_out_results(command, tmp_path):
-    done = command("demo", "--out", tmp_path, "--minutes", "0.2", "--rows", "100", "--tests", "4")
+    done = command("demo", "--out", tmp_path, "--minutes", "0.2", "--items", "30", "--tests", "4")
     assert done.returncode == 0
     assert "4 held-out instance(s)" in done.stdout
     summary = json.loads(command("evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--json").stdout)

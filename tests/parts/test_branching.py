@@ -359,7 +359,7 @@ def test_blas_gets_its_threads_back():
 
 @pytest.mark.parametrize(
     ("seconds", "estimate", "limit", "is_long"),
-    [(1, 1e6, 1e20, False), (4, 200, 1e20, False), (4, 900, 1e20, True), (4, 900, 10, False), (25, -1, 1e20, True)],
+    [(4, 1e6, 1e20, False), (9, 200, 1e20, False), (9, 900, 1e20, True), (9, 900, 15, False), (25, -1, 1e20, True)],
 )
 def test_a_first_solve_is_long_by_its_forecast_and_its_limit(seconds, estimate, limit, is_long):
     at_node_100 = SimpleNamespace(

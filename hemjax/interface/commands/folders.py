@@ -88,10 +88,10 @@ class Evaluate(EvaluateOptions):
 class Demo:
     out: Path = Path("hemjax-demo")
     """Where to keep the instances, the run and the results."""
-    minutes: float = 3.7
+    minutes: float = 3.8
     """Time for training."""
-    rows: int = 500
-    """Size of the instances, which have twice as many columns."""
+    items: int = 100
+    """Size of the auctions, which have five times as many bids."""
     tests: int = 20
     """Held-out instances."""
     workers: int | None = None
@@ -99,17 +99,12 @@ class Demo:
 
     def run(self) -> int:
         for folder, count, seed in (("instances", 60, 1), ("test", self.tests, 2)):
-            hemjax.generate(
-                "setcover", self.out / folder, count=count, seed=seed, rows=self.rows, columns=2 * self.rows
-            )
-        run, parts = self.out / "run", ("settings", "branching", "local_search")
+            sizes = {"items": self.items, "bids": 5 * self.items}
+            hemjax.generate("auctions", self.out / folder, count=count, seed=seed, **sizes)
+        run, parts = self.out / "run", ("settings", "branching")
         policy = hemjax.train(self.out / "instances", run, parts=parts, minutes=self.minutes, workers=self.workers)
         print(flush=True)
-        rivals: list[hemjax.Arm] = []
-        rest = policy
-        for name in [name for name in parts[1:] if name in policy.parts]:
-            rest = rest.without(name)
-            rivals.insert(0, hemjax.Arm("settings alone" if len(rest.parts) == 1 else f"without {name}", rest))
+        rivals = [hemjax.Arm("settings alone", policy.without("branching"))] if "branching" in policy.parts else []
         hemjax.evaluate(
             self.out / "test", run, self.out / "evaluation", rivals=rivals, controls=False, workers=self.workers
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hemjax.data.likeness import integral_share
 from hemjax.execution.budget import Budget
 from hemjax.execution.runner import Ticket
 from hemjax.learning.learner import Learner
@@ -26,6 +27,7 @@ _LEAST_SECONDS = 20.0  # for a round of labels and imitation
 _SURVEY_SHARE, _SURVEYED = 0.12, 8  # of the turn; instances
 _FEWEST_NODES, _LEAST_TREE_SHARE = 30, 0.3  # Below either, even perfect branching would save little.
 _LEAST_NODE_SECONDS = 0.0002  # The network costs more than it can save on nodes that are cheaper than this.
+_LEAST_INTEGRAL_SHARE, _AMPLE_SOLVES = 0.5, 2000
 _ROUNDS = ((0.4, 600), (0.65, 3000))  # each with the share of the time left that labels may take, and enough labels
 _FEWEST_SOLVES = 3  # for each worker in a round, however long the instances take
 _FEWEST_LABELS = 30
@@ -46,6 +48,8 @@ class BranchingLearner(Learner):
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         if budget.left < _LEAST_SECONDS:
             return self._give_up("the run was too short")
+        if self._is_long_shot(budget):
+            return self._give_up("most variables are continuous, and it seldom pays there; --parts can ask for it")
         if obstacle := self._obstacle(base, budget.share(_SURVEY_SHARE)):
             return self._give_up(obstacle)
         student = self._resumed()
@@ -93,6 +97,12 @@ class BranchingLearner(Learner):
 
         self._sizes = self._sizes or training_sizes(self._labels)
         return imitate(architecture, params, self._labels, self._sizes, seed=self.run.config.seed, budget=budget)
+
+    def _is_long_shot(self, budget: Budget) -> bool:
+        """On mixed models the network has mostly lost, so there it is tried only with solves to spare, or if asked."""
+        trials = self.run.trials
+        is_mixed = np.mean([integral_share(one.traits) for one in trials.instances]) < _LEAST_INTEGRAL_SHARE
+        return bool(is_mixed) and self.run.config.parts is None and trials.affordable_runs(budget) < _AMPLE_SOLVES
 
     def _obstacle(self, base: Policy, budget: Budget) -> str | None:
         """Why branching cannot pay, if a few solves show that."""

@@ -3,15 +3,14 @@
 Columns with a negative cost are complemented, so that turning one off never costs anything. Every row reads "at least".
 """
 
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyscipopt import SCIP_ROWORIGINTYPE, Model
-from pyscipopt.scip import Column, Row
+from pyscipopt import Model
+from pyscipopt.scip import Column
 from scipy import sparse
 
-from hemjax.solvers.files.wrappers import collector_paused
+from hemjax.parts.local_search.root import RootLp
 
 MOST_ROWS = 2**17
 _MOST_ENTRIES, _LONGEST_COLUMN = 2**22, 512  # of a core's padded columns; a step takes time in proportion to the second
@@ -51,25 +50,15 @@ class Embedding(NamedTuple):
 
 
 class BinaryLp:
-    """The model's own rows at the root of one run. Rows may leave the LP later, and a restart needs a new one."""
+    """The root's LP, with every row turned to read "at least"."""
 
-    @collector_paused()
-    def __init__(self, model: Model) -> None:
-        self.columns: list[Column] = model.getLPColsData()
-        self.variables = list(map(Column.getVar, self.columns))
-        self._costs = np.array(list(map(Column.getObjCoeff, self.columns)))
-        rows = [row for row in model.getLPRowsData() if row.getOrigintype() != SCIP_ROWORIGINTYPE.SEPA]
-        starts = np.cumsum([0, *map(Row.getNNonz, rows)])
-        positions = np.fromiter(map(Column.getLPPos, chain.from_iterable(map(Row.getCols, rows))), np.int32)
-        coefficients = np.fromiter(chain.from_iterable(map(Row.getVals, rows)), float)
-        matrix = sparse.csr_array((coefficients, positions, starts), (len(rows), len(self.columns)))
-        lower, upper, constants, duals = (
-            np.array(list(map(get, rows))) for get in (Row.getLhs, Row.getRhs, Row.getConstant, Row.getDualsol)
-        )
-        has_lower, has_upper = lower > -model.infinity(), upper < model.infinity()
+    def __init__(self, root: RootLp) -> None:
+        self.columns, self.variables, self._costs = root.columns, root.variables, root.costs
+        shape, has_lower, has_upper = (len(root.duals), len(root.costs)), root.has_lower, root.has_upper
+        matrix = sparse.csr_array((root.coefficients, root.positions, root.row_starts), shape)
         self._matrix = sparse.vstack([matrix[has_lower], -matrix[has_upper]]).tocsc()
-        self._sides = np.concatenate([(lower - constants)[has_lower], (constants - upper)[has_upper]])
-        self._duals = np.concatenate([duals[has_lower], -duals[has_upper]]).clip(0)
+        self._sides = np.concatenate([root.lower[has_lower], -root.upper[has_upper]])
+        self._duals = np.concatenate([root.duals[has_lower], -root.duals[has_upper]]).clip(0)
 
     def core(self, model: Model) -> tuple[Core, Embedding] | None:
         """Around the current node's LP solution. None if the core is too large."""
@@ -92,11 +81,6 @@ class BinaryLp:
         free = np.flatnonzero([variable.getLbGlobal() < variable.getUbGlobal() for variable in self.variables])
         room = max(int(_ROOM_PER_UNDECIDED * np.count_nonzero(doubt[free] < _TOLERANCE)), _LEAST_ROOM)
         return free[np.argsort(doubt[free], kind="stable")[:room]]
-
-
-def is_binary(model: Model) -> bool:
-    """Whether the presolved model has only binary variables, all of them in the LP."""
-    return model.getNBinVars() == model.getNVars() and model.allColsInLP()
 
 
 def padded_core(

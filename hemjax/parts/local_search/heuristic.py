@@ -1,16 +1,19 @@
 """The plug-in that runs the search at the root, and ever more rarely in the tree. SCIP checks what it finds."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pyscipopt import SCIP_HEURTIMING, SCIP_LPSOLSTAT, SCIP_RESULT, Heur, Model
 
-from hemjax.parts.local_search.core import BinaryLp, Core, Embedding, is_binary
+from hemjax.parts.local_search.root import RootLp, is_binary
 from hemjax.policy.networks import call_on_host, on_host
 from hemjax.policy.part import Handle, SolveContext
 from hemjax.solvers.knobs import MEDIUM, knob
 from hemjax.solvers.scip.events import plugin_name
 from hemjax.solvers.scip.knobs import DIVING, NEIGHBOURHOOD, OPENING
+
+if TYPE_CHECKING:
+    from hemjax.parts.local_search.core import BinaryLp, Core, Embedding
 
 EFFORT = "hemjax/local_search/effort"  # A search ends after this many fruitless steps for each LP iteration before it.
 SOLO = "hemjax/local_search/solo"  # Once it finds a solution at the root, SCIP's costly heuristics are turned off.
@@ -27,7 +30,8 @@ _IDLE = {"result": SCIP_RESULT.DIDNOTRUN}
 class LocalSearchHeuristic(Heur, Handle):
     def __init__(self, solve: SolveContext) -> None:
         self._solve, self._is_on = solve, True
-        self._lp: BinaryLp | None = None
+        self._root: RootLp | None = None
+        self._lp: BinaryLp | None = None  # made from the root's, at the first search
         self._searched_at = 0  # the LP iterations before the last search
         self._solutions = 0
 
@@ -46,24 +50,27 @@ class LocalSearchHeuristic(Heur, Handle):
         self._searched_at = 0
 
     def heurexitsol(self) -> None:
-        self._lp = None  # SCIP is about to free the columns, at a restart as at the end.
+        self._root = self._lp = None  # SCIP is about to free the columns, at a restart as at the end.
 
     def heurexec(self, heurtiming: int, nodeinfeasible: bool) -> dict[str, Any]:
         model = self.model
         is_due = model.getNLPIterations() > _SPACING * self._searched_at
-        if not self._is_on or (not is_due and self._lp is not None):
+        if not self._is_on or (not is_due and self._root is not None):
             return _IDLE
         if nodeinfeasible or model.getLPSolstat() != SCIP_LPSOLSTAT.OPTIMAL or not is_binary(model):
             return _IDLE
         known = self._solutions
         with self._solve.callback():
-            if self._lp is None and model.getDepth() == 0:
-                self._lp = BinaryLp(model)
-            if is_due and self._lp is not None and self._solve.may_load_jax(model):
+            if self._root is None and model.getDepth() == 0:
+                self._root = RootLp(model)
+            if is_due and self._root is not None and self._solve.may_load_jax(model):
+                with self._solve.clock.compiling():
+                    from hemjax.parts.local_search.core import BinaryLp
+                self._lp = self._lp or BinaryLp(self._root)
                 self._search(model, self._lp)
         return {"result": SCIP_RESULT.FOUNDSOL if self._solutions > known else SCIP_RESULT.DIDNOTFIND}
 
-    def _search(self, model: Model, lp: BinaryLp) -> None:
+    def _search(self, model: Model, lp: "BinaryLp") -> None:
         knobs: dict[str, Any] = self._solve.overrides.values
         iterations = model.getNLPIterations()
         effort = knobs.get(EFFORT, _DEFAULT_EFFORT) * (_TREE_SHARE if self._searched_at else 1)
@@ -76,7 +83,7 @@ class LocalSearchHeuristic(Heur, Handle):
             idle = _COSTLY + (DIVING if "branching" in self._solve.replaced else ())
             self._solve.overrides.apply({f"heuristics/{name}/freq": -1 for name in idle})
 
-    def _walk(self, model: Model, lp: BinaryLp, core: Core, embedding: Embedding, patience: int) -> None:
+    def _walk(self, model: Model, lp: "BinaryLp", core: "Core", embedding: "Embedding", patience: int) -> None:
         clock = self._solve.clock
         core = on_host(core, clock)
         with clock.compiling():
@@ -94,7 +101,7 @@ class LocalSearchHeuristic(Heur, Handle):
                 if not self._offer(model, lp, embedding.point(np.asarray(walk.best))):
                     return  # The model has constraints that the LP lacks.
 
-    def _offer(self, model: Model, lp: BinaryLp, values: np.ndarray) -> bool:
+    def _offer(self, model: Model, lp: "BinaryLp", values: np.ndarray) -> bool:
         solution = model.createSol(self)
         for position in np.flatnonzero(values).tolist():
             model.setSolVal(solution, lp.variables[position], 1.0)

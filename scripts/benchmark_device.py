@@ -31,6 +31,10 @@ from hemjax.parts.cuts import imitation as cuts
 from hemjax.parts.cuts.inference import Choice, level_log_probs
 from hemjax.parts.order.inference import order_log_probs, padded
 from hemjax.parts.order.observation import observe
+from hemjax.parts.prediction import network as prediction
+from hemjax.parts.prediction.architecture import PredictionArchitecture
+from hemjax.parts.prediction.findings import SolutionProbe
+from hemjax.parts.prediction.labels import labelled_views
 from hemjax.parts.start import network as start
 from hemjax.parts.start.learner import ARCHITECTURE as START
 from hemjax.policy.job import Job
@@ -131,6 +135,17 @@ def starter() -> Supervised:
     return Supervised(start.lesson_of(START), params, list(map(start.example_of, labelled)), steps=20)
 
 
+def predictor() -> Supervised:
+    """On views of real solves."""
+    policy, architecture = hemjax.load("setcover").without("local_search"), PredictionArchitecture()
+    with TemporaryDirectory() as folder:
+        jobs = [Job(one, policy, probes=(SolutionProbe(),)) for one in hemjax.generate("setcover", folder, count=2)]
+        found = {job.path: run_job(job).reports[SolutionProbe.name] for job in jobs}
+        views = [view for path, findings in found.items() for view in labelled_views([findings], path, False)]
+    params, examples = prediction.fresh_params(architecture, 0), list(map(prediction.example_of, views))
+    return Supervised(prediction.lesson_of(architecture), params, examples, steps=40)
+
+
 def brancher() -> Supervised:
     """The shipped network, on nodes of real solves."""
     policy = hemjax.load("setcover").without("local_search")
@@ -151,6 +166,7 @@ CASES: dict[str, tuple[str, Callable[[], Reinforced | Supervised]]] = {
     "order": ("Reordering, 4 load-balancing graphs with 8 orders each", reorderer),
     "start": ("The start, 1 load-balancing graph", starter),
     "branching": ("Branching, 8 set-cover nodes", brancher),
+    "prediction": ("Prediction, 1 set-cover graph", predictor),
 }
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from families import TRAINING_INSTANCES, prepare
+from families import LARGE_SIZES, TARGET_SEED, TRAINING_INSTANCES, prepare
 
 import hemjax
 from hemjax.policy.file import SHIPPED
@@ -20,6 +20,8 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
         {"method": "hem-plus", "reward": "bound", "ratio": 0.2, "minutes": 0.5, "time_limit": 5},
     ),
 }
+_TARGETS = 16
+_TARGET_OPTIONS = {"minutes": 9, "time_limit": 6, "parts": ["settings", "local_search", "prediction"]}
 
 
 def main(out: Path = Path("runs/policies"), names: tuple[str, ...] = tuple(RECIPES)) -> None:
@@ -27,7 +29,14 @@ def main(out: Path = Path("runs/policies"), names: tuple[str, ...] = tuple(RECIP
     for name in names:
         family, options = RECIPES[name]
         training, _ = prepare(family, out / name, 60 if name == "indset-bound" else TRAINING_INSTANCES)
-        hemjax.save(hemjax.train(training, out / name / "run", **options), SHIPPED / f"{name}.safetensors")
+        policy = hemjax.train(training, run := out / name / "run", **options)
+        if name in LARGE_SIZES:
+            targets = out / name / "targets"
+            hemjax.generate(family, targets, count=_TARGETS, seed=TARGET_SEED, **LARGE_SIZES[name])
+            policy = hemjax.train(
+                training, out / name / "target-run", target=targets, start_from=run, **_TARGET_OPTIONS
+            )
+        hemjax.save(policy, SHIPPED / f"{name}.safetensors")
 
 
 if __name__ == "__main__":

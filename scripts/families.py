@@ -2,12 +2,18 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import hemjax
 from hemjax.data.generators import GENERATORS
 
 TRAINING_INSTANCES, TEST_INSTANCES = 120, 30
-TRAINING_SEED, TEST_SEED = 11, 12
+TRAINING_SEED, TEST_SEED, TARGET_SEED = 11, 12, 13
+LARGE_SIZES: dict[str, dict[str, Any]] = {
+    "setcover": {"rows": 2000, "columns": 2000},
+    "indset": {"nodes": 4000},
+    "auctions": {"items": 400, "bids": 2000},
+}
 
 
 def prepare(family: str, out: Path, count: int = TRAINING_INSTANCES) -> tuple[Path, Path]:

@@ -104,6 +104,10 @@ class Envelope:
         """How far outside the range the furthest trait lies. Up to 1 counts as alike."""
         return float(self._excess(traits).max())
 
+    def total_distance(self, traits: Traits) -> float:
+        """The same, added up over all traits outside the range."""
+        return float(self._excess(traits).clip(0).sum())
+
     def furthest(self, traits: Traits) -> str:
         """The trait that lies furthest outside the range, in words."""
         index = int(np.argmax(self._excess(traits)))

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -48,6 +48,7 @@ class Split:
     training: list[Instance]
     validation: list[Instance]
     test: list[Instance]  # left for `evaluate`
+    targets: list[Instance] = field(default_factory=list)  # larger ones that the policy is for as well
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -122,10 +123,19 @@ class Runner:
             raise OutOfTime
         return list(rollouts.values())
 
-    def map_files(self, function: Callable[..., Any], instances: list[Instance], budget: Budget = UNLIMITED) -> list:
-        """`function(path, relax)` on the workers, in the instances' order, for those that end within the budget."""
-        paths = enumerate(map(self.file_of, instances))
-        jobs = ((index, self.pool.submit(_on_file, function, self.relax, path, file=path)) for index, path in paths)
+    def map_files(
+        self,
+        function: Callable[..., Any],
+        instances: list[Instance],
+        budget: Budget = UNLIMITED,
+        arguments: Callable[[Instance], tuple] = lambda instance: (),
+    ) -> list:
+        """`function(*arguments, path, relax)` on the workers, in order, for the instances that end in the budget."""
+        calls = ((partial(function, *arguments(one)), self.file_of(one)) for one in instances)
+        jobs = (
+            (index, self.pool.submit(_on_file, call, self.relax, path, file=path))
+            for index, (call, path) in enumerate(calls)
+        )
         ended = sorted(keep_busy(self.pool, jobs, budget))
         return [future.result() for _, future in ended if not isinstance(future.exception(), LOSSES)]
 

@@ -25,12 +25,11 @@ _Table = tuple[str, Sheet | None, list[str]]  # title, table and notes
 
 def write_training_report(folder: Path, policy: Policy) -> None:
     training, figures = policy.training, {}
-    if training.get("parts"):
-        summaries.parts_sheet(training).write(folder / "table")
-        figures = _comparison_figures(
-            _validation_results(folder, training), training["measure"], training["config"]["time_limit"]
-        )
-    _write_page(folder, f"Training in {folder}", training["verdict"], policy, [], figures, run=folder)
+    if records := list(summaries.gate_records(training).values()):
+        record, limit = records[-1], records[-1].get("time_limit", training["config"]["time_limit"])
+        summaries.parts_sheet(record).write(folder / "table")
+        figures = _comparison_figures(_validation_results(folder, record, limit), record["measure"], limit)
+    _write_page(folder, f"Training in {folder}", summaries.training_verdict(training), policy, [], figures, run=folder)
 
 
 def write_evaluation_report(
@@ -71,12 +70,9 @@ def _write_page(
     instances: Sheet | None = None,
 ) -> None:
     training = policy.training
-    if training.get("parts"):
-        tables = [
-            *tables,
-            (summaries.parts_title(training), summaries.parts_sheet(training), summaries.training_notes(training)),
-        ]
-    elif "seconds" in training:
+    gates = summaries.gate_records(training)
+    tables = [*tables, *((title, summaries.parts_sheet(record), []) for title, record in gates.items())]
+    if "seconds" in training:
         tables = [*tables, ("Training", None, summaries.training_notes(training))]
     if run is not None and (curves := plots.learning_curves(list(read_lines(run / "metrics.jsonl")))):
         figures = {**figures, "Learning curves": curves}
@@ -124,7 +120,7 @@ def _scaled(values: np.ndarray, measure: Measure) -> np.ndarray:
     return np.maximum(values * (PERCENT if measure == "integral" else 1), _TINY)
 
 
-def _validation_results(folder: Path, training: dict[str, Any]) -> dict[str, list[Result]]:
+def _validation_results(folder: Path, training: dict[str, Any], limit: float) -> dict[str, list[Result]]:
     """The gate's solves of stock and of the policy that it validated, on the instances and seeds that both ran."""
     by_arm: dict[str, dict[tuple, Result]] = {"stock": {}, "policy": {}}
     last_kept = [part["name"] for part in training["parts"] if part["kept"]][-1]  # Formats 1 to 3 named arms by part.
@@ -133,7 +129,5 @@ def _validation_results(folder: Path, training: dict[str, Any]) -> dict[str, lis
         is_policy = fingerprint == training["validated"] if "validated" in training else line["arm"] == last_kept
         if line["arm"] == "stock" or is_policy:
             by_arm["stock" if line["arm"] == "stock" else "policy"][digest, seed, time_limit] = Result(**line["result"])
-    shared = [
-        key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= training["config"]["time_limit"]
-    ]
+    shared = [key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= limit]
     return {arm: [own[key] for key in shared] for arm, own in by_arm.items()}

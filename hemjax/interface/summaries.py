@@ -9,7 +9,7 @@ from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.policy import Policy
 from hemjax.solvers.knobs import Parameters
-from hemjax.solvers.solver import MEASURE_NAMES
+from hemjax.solvers.solver import MEASURE_NAMES, Measure
 
 
 def evaluation_verdict(evaluation: Evaluation) -> str:
@@ -76,7 +76,7 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
         *(
             _over(evaluation, arm)
             for arm in evaluation.rows
-            if arm.startswith(("random", "best fixed", "settings", "without"))
+            if arm.startswith(("random", "best fixed", "settings", "without", "LP-guided"))
         ),
         *evaluation.faults,
     ]
@@ -84,8 +84,10 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
 
 def _over(evaluation: Evaluation, arm: str) -> str:
     measure = "iterations" if evaluation.comparison.are_lps and "order" in arm else evaluation.rows[arm].measure
-    gain = evaluation.comparison.speedup(arm, "policy", measure)
-    return f"The policy over {arm}, in {MEASURE_NAMES[measure]}: {gain}, p = {gain.p_value:.2g}."
+    measures: list[Measure] = [measure, "primal_integral"] if measure == "integral" else [measure]
+    gains = {one: evaluation.comparison.speedup(arm, "policy", one) for one in measures}
+    figures = (f"in {MEASURE_NAMES[one]}: {gain}, p = {gain.p_value:.2g}" for one, gain in gains.items())
+    return f"The policy over {arm}, {'; '.join(figures)}."
 
 
 def runs_sheet(evaluation: Evaluation) -> Sheet:
@@ -111,17 +113,34 @@ def runs_sheet(evaluation: Evaluation) -> Sheet:
     return Sheet(["instance", "arm", "draw", *keys], rows)
 
 
-def parts_title(training: dict[str, Any]) -> str:
-    return f"What each part bought in {MEASURE_NAMES[training['measure']]}, on validation instances"
+def gate_records(training: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Under its title, the record of each gate that judged parts: the folder's, and the targets'."""
+    records = {"validation instances": training, "the targets": training.get("target", {})}
+    return {
+        f"What each part bought in {MEASURE_NAMES[record['measure']]}, on {place}": record
+        for place, record in records.items()
+        if record.get("parts")
+    }
+
+
+def training_verdict(training: dict[str, Any]) -> str:
+    if "target" not in training:
+        return training["verdict"]
+    return f"{training['verdict']} For the targets: {training['target']['verdict']}".strip()
 
 
 def parts_sheet(training: dict[str, Any]) -> Sheet:
+    def gain(part: dict[str, Any]) -> list[Cell]:
+        figure, p_value = _gain(part["speedup"] and Speedup(**part["speedup"]))
+        measure = part.get("measure", training["measure"])
+        return [figure if measure == training["measure"] else f"{figure} in {MEASURE_NAMES[measure]}", p_value]
+
     rows: list[list[Any]] = [
         [
             part["name"],
             f"{part['solved']}/{part['runs']}",
             part["mean"],
-            *_gain(part["speedup"] and Speedup(**part["speedup"])),
+            *gain(part),
             "" if part["name"] == "stock" else "yes" if part["kept"] else "no",
         ]
         for part in training["parts"]
@@ -132,7 +151,13 @@ def parts_sheet(training: dict[str, Any]) -> Sheet:
 def training_notes(training: dict[str, Any]) -> list[str]:
     cost = f"Training took {training['seconds'] / 60:.1f} minutes on {training['workers']} worker(s)"
     payback = f", and pays back after {training['payback']:,} solves" if training.get("payback") else ""
-    return [*training.get("notes", ()), *training["faults"], f"{cost} for {training['solves']:,} solves{payback}."]
+    on_targets = [f"For the targets: {note}" for note in training.get("target", {}).get("notes", ())]
+    return [
+        *training.get("notes", ()),
+        *on_targets,
+        *training["faults"],
+        f"{cost} for {training['solves']:,} solves{payback}.",
+    ]
 
 
 def settings_by_kind(policy: Policy) -> dict[str, dict[str, str]]:

@@ -28,11 +28,12 @@ def print_evaluation(evaluation: Evaluation) -> None:
 
 def print_training(policy: Policy) -> None:
     training = policy.training
-    if training.get("parts"):
+    if records := summaries.gate_records(training):
         for title, areas in summaries.settings_by_kind(policy).items():
             show(f"{title}:", *(f"  {area:14}{changes}" for area, changes in areas.items()), "")
-        show(summaries.parts_title(training), summaries.parts_sheet(training))
-    show(*summaries.training_notes(training), training["verdict"])
+    for title, record in records.items():
+        show(title, summaries.parts_sheet(record))
+    show(*summaries.training_notes(training), summaries.training_verdict(training))
 
 
 def variability_sheet(variability: "Variability") -> Sheet:

@@ -22,6 +22,7 @@ class Learner:
 
     share = 0.25  # of the time that is left for learning when its turn comes
     needs_race = True  # Its part joins the policy only if that then leads on training instances.
+    learns_on_targets = False  # With `--target` it has a turn on those too. Otherwise its part is tried there as it is.
 
     def __init__(self, run: Run) -> None:
         self.run = run

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hemjax.data.likeness import find_kinds
 from hemjax.data.storage import append_line, read_json, write_atomically, write_json
@@ -20,8 +20,16 @@ from hemjax.solvers.scip.parameters import settings_file_text
 from hemjax.solvers.solver import NAMES
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
+FAMILY = "the family"
 _MOST_KINDS, _SMALLEST_KIND = 4, 3
 log = logging.getLogger(__name__)
+
+
+class Smaller(NamedTuple):
+    """The instances that a run on targets may learn from, with the policy for them."""
+
+    instances: list[Instance]
+    policy: Policy
 
 
 @dataclass
@@ -33,6 +41,9 @@ class Run:
     runner: Runner
     budget: Budget
     elapsed: Callable[[], float]  # wall seconds, earlier sittings included
+    planned_seconds: float  # the wall time that it was given, over all sittings
+    subject: str = FAMILY  # what messages call its instances. Runs with different subjects can share a folder.
+    smaller: Smaller | None = None  # in a run on targets
     trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
     notes: list[str] = field(default_factory=list)  # sentences for the run's summary
     listeners: list[Callable[[dict[str, Any]], object]] = field(default_factory=list)  # of each line of metrics
@@ -81,7 +92,7 @@ class Run:
 
         It is done again if it came out `starved` of time or, with `each_budget`, if the run is given more minutes.
         """
-        name += f" of {self.config.minutes:g} minutes" * each_budget
+        name = self.labelled(name) + f" of {self.config.minutes:g} minutes" * each_budget
         outcome = self._stages().get(name)
         if outcome is None:
             outcome = work()
@@ -89,13 +100,17 @@ class Run:
                 write_json(self.folder / "stages.json", {**self._stages(), name: outcome})
         return outcome
 
+    def labelled(self, name: str) -> str:
+        """The name of a stage or a file, apart from those of other subjects."""
+        return name if self.subject == FAMILY else f"{name} for {self.subject}"
+
     def _stages(self) -> dict[str, Any]:
         path = self.folder / "stages.json"
         return read_json(path) if path.exists() else {}
 
     def save(self, policy: Policy, **outcome: Any) -> Policy:
         """Write the policy, with where it came from, and its settings as .set files."""
-        used = self.split.training + self.split.validation
+        used = self.split.training + self.split.validation + self.split.targets
         training = {
             **outcome,
             "config": self.config.as_json() | {"time_limit": self.time_limit},

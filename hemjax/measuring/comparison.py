@@ -82,6 +82,10 @@ class Comparison:
         runs = zip(self.results[arm], self.best_objectives, strict=True)
         return np.mean([gaps_at(run, seconds, best if primal else None) for seeds, best in runs for run in seeds], 0)
 
+    def final_gaps(self, arm: str) -> np.ndarray:
+        """[instances, seeds]"""
+        return np.array([[run.gap for run in seeds] for seeds in self.results[arm]])
+
     def gains(self, arm: str) -> np.ndarray:
         """What the root's cuts added to the bound [instances, seeds], for an arm that stops there."""
         return np.array([[run.bound_gain for run in seeds] for seeds in self.results[arm]])

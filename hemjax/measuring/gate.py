@@ -21,6 +21,7 @@ FIRST_LOOK = 8  # instances
 CLEAR_GAIN = 1.5  # A gain whose interval lies above this is no drift of the machine's speed, and needs no more runs.
 _MOST_INSTANCES, _MOST_SEEDS, _FEWEST_RUNS, _ENOUGH_RUNS = 60, 6, 4, 120
 _PRIMAL_MARGIN = 0.02  # by which the mean primal gap may exceed stock's
+_GAP_SHIFT = 1e-3  # Gaps far below this count as alike.
 _JOB_SECONDS = 0.05  # that a solve costs besides its own time
 _PACE_MARGIN = 1.3
 
@@ -30,9 +31,10 @@ class Verdict:
     policy: Policy = STOCK
     measure: Measure = "time"
     parts: list[dict[str, Any]] = field(default_factory=list)  # stock's row, then each part's, kept or not
-    gain: str | None = None  # of all the parts kept, over stock
+    gain: str | None = None  # of all the parts kept over stock
     saving: float = 0.0  # seconds per solve
     notes: list[str] = field(default_factory=list)
+    won_in: Measure = "time"  # the measure of `gain`
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Gate:
     seeds: int = 1
     spare: list[Instance] = field(default_factory=list)  # that stock had no time for; they serve to compare policies
 
-    def planned(self, seconds: float, budget: Budget) -> "Gate":
+    def planned(self, seconds: float, budget: Budget, more_seeds: bool = True) -> "Gate":
         """Run stock on as many instances and seeds as fit into `seconds`, of which `budget` is what is left."""
         gate = replace(self, instances=self.instances[:_MOST_INSTANCES])
         ran = gate.compare([], budget)
@@ -55,7 +57,7 @@ class Gate:
             seeds = math.ceil(_FEWEST_RUNS / len(instances))
             return replace(self, instances=instances, seeds=seeds, time_limit=min(self.time_limit, limit))
         gate = replace(self, instances=ran.instances)
-        while gate.seeds < min(_MOST_SEEDS, _ENOUGH_RUNS / len(gate.instances)):
+        while more_seeds and gate.seeds < min(_MOST_SEEDS, _ENOUGH_RUNS / len(gate.instances)):
             if 1.3 * gate.stock_seconds() / gate.seeds > budget.left:
                 break
             if replace(gate, seeds=gate.seeds + 1).compare([], budget).instances == gate.instances:
@@ -95,11 +97,13 @@ class Gate:
         return Verdict() if policy.is_stock else self._opened(policy, budget)._eliminate(policy, budget)
 
     def _opened(self, policy: Policy, budget: Budget) -> "Gate":
-        """Run the first part alone ahead of the slow arms, so that it can stay if the time runs out.
+        """If the time may run out, run the first part alone ahead of the slow arms, so that it can stay.
 
         If a large gain over stock is uncertain for lack of instances, spare ones fill up the first look.
         """
         arms = [Arm("first part", reduce(Policy.without, list(policy.parts)[1:], policy)), Arm("policy", policy)]
+        if budget.left > (len(policy.parts) + 1) * self._first_look().stock_seconds():
+            del arms[0]
         look, more = self._first_look().compare(arms, budget), FIRST_LOOK - len(self.instances)
         if not look.instances or more <= 0:
             return self
@@ -123,15 +127,15 @@ class Gate:
             if test is None:
                 return replace(verdict, notes=[*notes, "The time ran out before the gate had finished."])
             ran, measure, rows = test
-            beats_stock, harm = rows.pop("stock")["kept"], _harm(ran)
+            over_stock, harm = rows.pop("stock"), _harm(ran)
             unproven = {name: row["speedup"]["ratio"] for name, row in rows.items() if not row["kept"]}
             stock_row = _row("stock", ran, "stock", measure) | {"speedup": None, "kept": True}
-            if beats_stock and not unproven and not harm:
+            if over_stock["kept"] and not unproven and not harm:
                 if left_out := len(self.instances) - len(ran.instances):
                     notes.append(f"The time ran out with {left_out} validation instance(s) unfinished.")
-                gain = str(ran.speedup("stock", "policy", measure))
+                gain = str(ran.speedup("stock", "policy", won_in := over_stock["measure"]))
                 saving = float(np.mean(ran.values("stock") - ran.values("policy")))
-                return Verdict(policy, measure, [stock_row, *rows.values(), *dropped], gain, saving, notes)
+                return Verdict(policy, measure, [stock_row, *rows.values(), *dropped], gain, saving, notes, won_in)
             weakest = min(unproven, key=unproven.__getitem__) if unproven and not harm else list(rows)[-1]
             if harm:
                 notes.append(f"With the part {weakest}, the policy {harm}.")
@@ -152,7 +156,7 @@ class Gate:
             return None
         measure = look.measure()
         labels = {name: "stock" if rival.is_stock else arms[name].name for name, rival in rivals.items()}
-        close = [name for name in rivals if look.speedup(labels[name], "policy", measure).low <= CLEAR_GAIN]
+        close = [name for name in rivals if not _is_clear(look, labels[name], measure)]
         runs_stock = any(rivals[name].is_stock for name in close)
         beside = (self.widened() if close and not runs_stock else self)._run(
             [own, *(arms[name] for name in close)], budget
@@ -177,13 +181,30 @@ class _Test(NamedTuple):
     rows: dict[str, dict[str, Any]]  # by rival; `kept` says whether the policy is faster
 
 
+def _measures(ran: Comparison, rival: str, measure: Measure) -> list[Measure]:
+    """Where solves time out, better solutions sooner count too, unless they cost a wider gap in the end."""
+    counts = measure == "integral" and ran.reports(rival, "primal_integral") and not _ends_worse(ran, rival)
+    return [measure, "primal_integral"] if counts else [measure]
+
+
+def _is_clear(ran: Comparison, rival: str, measure: Measure) -> bool:
+    return any(ran.speedup(rival, "policy", one).low > CLEAR_GAIN for one in _measures(ran, rival, measure))
+
+
 def _judged_row(name: str, ran: Comparison, rival: str, measure: Measure) -> dict[str, Any]:
-    faster = is_faster(ran.values(rival, measure), ran.values("policy", measure), ran.shift(measure))
-    agrees = not ran.wrong("policy")
+    measures = _measures(ran, rival, measure)
+    wins = [one for one in measures if is_faster(ran.values(rival, one), ran.values("policy", one), ran.shift(one))]
+    shown = max(wins or measures, key=lambda one: ran.speedup(rival, "policy", one).low)
     return _row(name, ran, "policy", measure) | {
-        "speedup": asdict(ran.speedup(rival, "policy", measure)),
-        "kept": faster and agrees,
+        "speedup": asdict(ran.speedup(rival, "policy", shown)),
+        "measure": shown,
+        "kept": bool(wins) and not ran.wrong("policy"),
     }
+
+
+def _ends_worse(ran: Comparison, rival: str) -> bool:
+    """Whether the policy's gap at the time limit is significantly wider than the rival's."""
+    return is_faster(ran.final_gaps("policy"), ran.final_gaps(rival), _GAP_SHIFT)
 
 
 def _harm(ran: Comparison) -> str | None:
@@ -192,6 +213,8 @@ def _harm(ran: Comparison) -> str | None:
         return "crashed or gave a wrong answer"
     if ran.solved("policy") < ran.solved("stock"):
         return "solved fewer instances than stock"
+    if _ends_worse(ran, "stock"):
+        return "had a wider gap than stock at the time limit"
     if ran.primal_gap("policy") > ran.primal_gap("stock") + _PRIMAL_MARGIN:
         return "had worse solutions than stock at the time limit"
     return None

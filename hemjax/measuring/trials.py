@@ -100,8 +100,15 @@ class Trials:
         if self.own_cost is not None:
             return self.own_cost(result)
         limit = ticket.job.time_limit or self.time_limit
-        value = measured(result, self.measure, _CUT_OFF_PENALTY * limit) if result.fault is None else CAP * limit
+        value = self.value_of(ticket, result) if result.fault is None else CAP * limit
         return 2 * math.log((value + self.typical) / (2 * self.typical))
+
+    def value_of(self, ticket: Ticket, result: Result) -> float:
+        limit = ticket.job.time_limit or self.time_limit
+        if self.measure != "primal_integral":
+            return measured(result, self.measure, _CUT_OFF_PENALTY * limit)
+        best = self.runner.answers.best.get(ticket.instance.digest)
+        return measured(result, self.measure, limit, None if best is None else result.minimised(best))
 
     def value_at(self, cost: float) -> float:
         return max(2 * self.typical * math.exp(cost / 2) - self.typical, 0.0)

@@ -11,6 +11,7 @@ from hemjax.models.padding import pad, padded_size
 from hemjax.models.pointer import PointerNetwork
 from hemjax.models.ratio import RatioHead
 from hemjax.models.scorer import ScoreNetwork
+from hemjax.models.solution import SolutionNetwork
 
 __all__ = [
     "GCNN",
@@ -23,6 +24,7 @@ __all__ = [
     "RatioHead",
     "ScoreNetwork",
     "SetEncoder",
+    "SolutionNetwork",
     "SpringGraph",
     "decide",
     "formulation",

@@ -37,7 +37,7 @@ def run_arrays(problem: "Problem", job: Job) -> Rollout:
 def plan_for(problem: "Problem", policy: Policy, solve: SolveContext) -> Plan:
     plan = Plan(problem)
     with solve.clock.deciding():
-        for name, part in policy.parts.items():
+        for name, part in policy.parts_for(solve.kind).items():
             require(
                 isinstance(part, ArrayPart), f"the part {name} needs a model file, or `attach` on a PySCIPOpt model"
             )

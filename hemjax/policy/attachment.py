@@ -87,13 +87,15 @@ class Attachment:
     def _attach_policy(self, policy: Policy, safety_net: bool) -> None:
         model, solve = self._model, self._solve
         admission = admit(policy.kinds, lambda: model_traits(model), TREE_GROWTH, safety_net=safety_net)
-        solve.kind = admission.kind
+        solve.kind, self._active = admission.kind, policy.parts_for(admission.kind)
+        solve.deadline = admission.deadline
+        solve.helpers = tuple(part for part in self._active.values() if part.helps_submips)
         if admission.unlike:
             return self._hand_over(admission.unlike)
         if self._is_guest:
             solve.overrides.yield_to_user()
             AtStart(self._yield_to_user).include(model)  # They may go on choosing until the solve starts.
-        for name, part in policy.parts.items():
+        for name, part in self._active.items():
             try:
                 self.handles[name] = part.attach(model, solve) or Handle()
                 solve.replaced.add(part.replaces)

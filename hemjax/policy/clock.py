@@ -38,7 +38,7 @@ class Clock:
         """Around one-off work, which stays out of the time, the integral and the safety net's patience."""
         model, started = self._model, time.process_time()
         before = self.setup_seconds, self.setup_integral, self._paused  # An inner call must not count twice.
-        if model is not None and model.getStage() != SCIP_STAGE.SOLVING:
+        if model is not None and model.getStage() not in (SCIP_STAGE.PRESOLVING, SCIP_STAGE.SOLVING):
             model = None
         seconds, integral = (0, 0) if model is None else (model.getSolvingTime(), model.getPrimalDualIntegral())
         yield

@@ -11,6 +11,7 @@ from hemjax.data.storage import unflatten
 from hemjax.policy.policy import Policy
 
 Tensors = dict[str, np.ndarray]
+_NET = ("envelope", "patience", "deadline")
 _MEMORY = ("solutions", "pseudocosts")
 
 
@@ -43,7 +44,7 @@ def upgrade_policy(tensors: Tensors, record: dict[str, Any]) -> tuple[Tensors, d
     if graph and graph["order"] != "none":
         add_network("order", graph)
     timed_out = record["training"].get("measure") == "integral"
-    nets = [{name: kind[name] for name in ("envelope", "patience", "deadline")} for kind in old_kinds]
+    nets = [{name: kind[name] for name in _NET} for kind in old_kinds]
     return upgraded, record | {"parts": parts, "kinds": [net | {"tuned_on_time_outs": timed_out} for net in nets]}
 
 
@@ -52,7 +53,7 @@ def former_fingerprint(policy: Policy) -> str:
     parts = policy.parts
     kinds: list[dict[str, Any]] = []
     for index, kind in enumerate(policy.kinds if parts else Policy().kinds):
-        net = {name: value for name, value in asdict(kind).items() if name != "tuned_on_time_outs"}
+        net = {name: value for name, value in asdict(kind).items() if name in _NET}
         settings = parts.get("settings")
         expiry = {"expiry": settings.expiry} if settings and settings.expiry else {}
         kinds.append(net | expiry | {"settings": policy.settings_for(index)})

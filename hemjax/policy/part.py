@@ -1,9 +1,11 @@
 """The seam between a policy and its parts. A part is a frozen dataclass with one of the two hooks below, or both."""
 
+import math
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
@@ -42,17 +44,29 @@ class SolveContext:
     seed: int = 0  # the solver's
     noise: tuple[int, int] | None = None  # in training, seeds to sample the choices from; None means greedy
     kind: int = 0  # which of the policy's kinds of instance this is
+    deadline: float = math.inf  # seconds after which the safety net hands the solve over, once SCIP lets it look
     one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too
     samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
     overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
     fail: Callable[[Exception], None] = None  # type: ignore[assignment]  # inside SCIP: ends the solve with this error
     replaced: set[str | None] = field(default_factory=set)  # inside SCIP: the `replaces` of each part that is at work
+    helpers: tuple["ScipPart", ...] = ()  # inside SCIP: the parts that act in sub-MIPs too
+    search: Any = None  # inside SCIP: the search near a guess, once a part has started it
     _is_first: bool = field(default_factory=lambda: next(_solves) == 0, init=False)  # in this process
 
     def may_load_jax(self, model: Model) -> bool:
         """For a part that a solve can do without. A user's first solve loads JAX only once it proves to be long."""
         is_awaited = self._is_first and self.one_off and "jax" not in sys.modules
         return not is_awaited or is_long(model, self.clock.solving_seconds())
+
+    def equip(self, submip: Model, settings: Parameters) -> None:
+        """Give a sub-MIP its settings, and the parts that help it. Its work counts on this solve's clock."""
+        inner = copy(self)
+        inner.overrides, inner.samples, inner.noise = Overrides(submip, self.note), {}, None
+        inner.overrides.apply(settings)
+        for part in self.helpers:
+            if part.replaces in self.replaced:
+                part.attach(submip, inner)
 
     @contextmanager
     def callback(self) -> Iterator[None]:
@@ -137,6 +151,7 @@ class ScipPart(Part):
     """Acts inside a SCIP solve."""
 
     replaces: ClassVar[str | None] = None  # the area of SCIP in which a user's own choice makes this part stand down
+    helps_submips: ClassVar[bool] = False  # It is attached to the sub-MIPs of the search near a guess too.
 
     def overrules(self, parameter: str) -> bool:
         return self.replaces in EXCLUSIVE_AREAS and parameter.startswith(f"{self.replaces}/")

@@ -73,6 +73,10 @@ class Policy:
         """Empty if the policy has no settings."""
         return self.parts["settings"].for_kind(kind) if "settings" in self.parts else {}
 
+    def parts_for(self, kind: int) -> dict[str, Any]:
+        """Those that act on this kind of instance."""
+        return {name: part for name, part in self._parts.items() if name not in self.kinds[kind].idle}
+
     def with_part(self, part: Part) -> "Policy":
         """It takes the place of a part of the same name."""
         parts = {**self._parts, part.name: part}.values()

@@ -30,6 +30,7 @@ class Kind:
     patience: float | None = None  # seconds after which a solve inside SCIP must keep closing the gap
     deadline: float | None = None  # seconds after which stock takes over regardless
     tuned_on_time_outs: bool = False  # Its heuristics were chosen for the solution at the limit, not for the proof.
+    idle: tuple[str, ...] = ()  # the parts that are for other kinds only
 
     def expecting(self, seconds: Sequence[float] | np.ndarray) -> "Kind":
         """With the patience and the deadline for solves inside SCIP that took these times in training."""
@@ -53,9 +54,9 @@ def admit(kinds: Sequence[Kind], find_traits: Callable[[], Traits], growth: int,
     index, scale = 0, 1.0
     if kinds[1:] or (safety_net and kinds[0].envelope):
         traits = find_traits()
-        distance, index = min((one.envelope.distance(traits) if one.envelope else 0, n) for n, one in enumerate(kinds))
+        index = min(range(len(kinds)), key=lambda own: _unlikeness(kinds[own], traits))
         if safety_net and (envelope := kinds[index].envelope):
-            if distance > 1:
+            if envelope.distance(traits) > 1:
                 return Admission(index, f"{UNLIKE}: {envelope.furthest(traits)}")
             scale = envelope.growth(traits) ** growth
     if not safety_net:
@@ -63,6 +64,14 @@ def admit(kinds: Sequence[Kind], find_traits: Callable[[], Traits], growth: int,
     kind = kinds[index]
     patience, deadline = (scale * (seconds or math.inf) for seconds in (kind.patience, kind.deadline))
     return Admission(index, None, patience, deadline, kind.tuned_on_time_outs)
+
+
+def _unlikeness(kind: Kind, traits: Traits) -> tuple[bool, float, float]:
+    """Among the kinds that an instance is like, all traits count. So one between two sizes goes to the nearer."""
+    if kind.envelope is None:
+        return False, 0, 0
+    distance = kind.envelope.distance(traits)
+    return distance > 1, kind.envelope.total_distance(traits), distance
 
 
 class SolveGuard(Watcher):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
+from hemjax.data.errors import require
 from hemjax.data.solution import Basis, Solution
 from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
 
@@ -67,6 +68,10 @@ class Solver:
         if name.startswith(OWN_PREFIX) or self.is_allowed(name):
             return True
         return any({name: value} in knob.options.values() for knob in self.lp_space.knobs.values())
+
+    def check_stored(self, parameters: Parameters) -> None:
+        for name, value in parameters.items():
+            require(self.may_store(name, value), f"a policy may not set {name} to {value}")
 
     def version(self) -> str:
         from importlib import metadata

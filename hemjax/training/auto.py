@@ -21,19 +21,40 @@ from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.policy.file import load, save
 from hemjax.policy.part import ArrayPart, ScipPart
-from hemjax.policy.policy import Policy
-from hemjax.policy.safety_net import Kind
+from hemjax.policy.policy import STOCK, Policy
+from hemjax.policy.safety_net import Kind, admit
 from hemjax.training.conclusion import conclude, long_run_seconds
+from hemjax.training.first_look import take_first_look
+from hemjax.training.targets import SMALLER_SHARE, HandedDown, joined, separated, target_run
 
 _STOCK_SHARE = 0.12  # of the whole run
 _RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.15  # of the time left for learning after a turn
 _MOST_FOR_GATE = 0.45  # of the whole run
 _MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
 _SHORTEST_DEADLINE = 0.5
+_LEAST_LEAD = 0.015  # in a race. A part that leads by less would only cost the gate time.
 
 
-def train_auto(run: Run, holder: Policy | None) -> Policy:
-    """`holder` is the policy of an earlier, finished sitting. It stays unless the new one beats it."""
+def train_auto(run: Run, finished: Policy | None) -> Policy:
+    """`finished` is the policy of an earlier sitting. That, or one to start from, stays unless the new one beats it."""
+    start = load(run.config.start_from, parts=run.config.own_code())
+    holder, large = separated(finished or start)
+    small, seen = separated(start)[0], start.training.get("seen", ())
+    if not run.split.targets:
+        small = _learn(run, small, holder)
+    else:
+        seconds = run.planned_seconds * (1 if run.config.start_from else 1 - SMALLER_SHARE)
+        if not run.config.start_from:
+            own = replace(run, budget=run.budget.minus(seconds), planned_seconds=run.planned_seconds - seconds)
+            small = _step(own, "result", partial(_learn, own, small, holder))
+        run.report("target", f"Now for the {len(run.split.targets)} target(s).")
+        large = _learn(on_targets := target_run(run, small, seconds), STOCK, large if finished else None)
+        large = large.but(training={"time_limit": on_targets.time_limit} | large.training)
+    policy = small if large is None else joined(small, large)
+    return run.save(policy, **{"verdict": ""} | policy.training | {"seen": seen})
+
+
+def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
     gate = _open_gate(run)
     times = gate.stock_times()
     measure = gate.compare([], Budget.of(0)).measure() if len(times) > 1 else "time"
@@ -47,8 +68,8 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
         parts = len(policy.parts)
         return run.budget.minus(max(seconds(gate, parts), seconds(replace(gate, spare=[]), parts + joining)))
 
-    learners = {part.name: part.learner()(run) for part in run.config.part_types() if _fits(run, part)}
-    policy = Policy(solver=run.runner.backend, kinds=_kinds(run, times))
+    learners = _learners(run)
+    policy = _rehomed(start, run, _kinds(run, times))
     for turn, (name, learner) in enumerate(learners.items()):
         policy = _step(run, f"{name} turn", partial(_turn, run, learner, policy, learning_time(policy, joining=1)))
         has_joined, is_last = name in policy.parts, turn == len(learners) - 1  # After the last, `finish` adapts.
@@ -58,10 +79,30 @@ def train_auto(run: Run, holder: Policy | None) -> Policy:
     for name, learner in learners.items():
         policy = _step(run, f"{name} finish", partial(learner.finish, policy, learning_time(policy)))
     run.runner.observers.clear()
-    policy = conclude(run, gate, policy, holder)
-    for file in run.folder.glob("candidate-*.safetensors"):
-        file.unlink()
-    return policy
+    return conclude(run, gate, policy, holder)
+
+
+def _learners(run: Run) -> dict[str, Learner]:
+    """In the order of their turns. On targets, a part that the smaller instances have is not learned again."""
+    types = [part for part in run.config.part_types() if _fits(run, part)]
+    if run.smaller is None:
+        return {part.name: part.learner()(run) for part in types}
+    known = {name: part for name, part in run.smaller.policy.parts.items() if name != "settings"}
+    offered = [part for part in known.values() if run.config.parts is None or part.name in run.config.parts]
+    fresh = [part for part in types if part.name not in known and part.learner().learns_on_targets]
+    return {
+        part.name: HandedDown(run, part) if part.name in known else part.learner()(run)
+        for part in sorted([*fresh, *offered], key=lambda part: part.turn)
+    }
+
+
+def _rehomed(start: Policy, run: Run, kinds: list[Kind]) -> Policy:
+    """`start`'s parts for this run's kinds, each with the settings that its instances got before."""
+    policy = start.but(solver=run.runner.backend, kinds=tuple(kinds), training={})
+    if "settings" not in start.parts:
+        return policy
+    before = [admit(start.kinds, lambda own=own: own[0].traits, 0, safety_net=False).kind for own in run.kinds]  # type: ignore[misc]
+    return policy.with_part(replace(start.parts["settings"], by_kind=tuple(map(start.settings_for, before))))
 
 
 def _fits(run: Run, part: type) -> bool:
@@ -74,8 +115,16 @@ def _open_gate(run: Run) -> Gate:
         run.runner, run.split.validation, run.time_limit, run.folder / "validation.jsonl", f"{run.config.minutes:g}"
     )
 
+    look = run.stage("first look", partial(take_first_look, run, gate), each_budget=True)
+    run.time_limit = look["time_limit"]
+    gate = replace(gate, time_limit=run.time_limit)
+    if look["times_out"]:  # Then every arm costs as much as stock does.
+        gate = replace(gate, instances=gate.instances[: max(FIRST_LOOK, run.runner.pool.workers)])
+
     def plan() -> dict:
-        planned = gate.planned(_STOCK_SHARE * 60 * run.config.minutes, run.budget.share(_STOCK_SHARE))
+        planned = gate.planned(
+            _STOCK_SHARE * run.planned_seconds, run.budget.share(_STOCK_SHARE), not look["times_out"]
+        )
         sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
         run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
         return {
@@ -108,16 +157,16 @@ def _gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has
     needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
     if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
         needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
-    if trials.measure == "integral" or np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
+    if parts == 1 if trials.measure == "integral" else np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
         needed += stock  # A gain that may not be clear has stock run again beside it.
     if trials.measure == "integral":
         needed += long_run_seconds(run)
-    return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * 60 * run.config.minutes, 0.8 * run.budget.left)
+    return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * run.planned_seconds, 0.8 * run.budget.left)
 
 
 def _step(run: Run, name: str, work: Callable[[], Policy]) -> Policy:
     """The policy after a step, which a resumed run reads from its file."""
-    path = run.folder / f"candidate-{run.config.minutes:g}-{name.replace(' ', '-')}.safetensors"
+    path = run.folder / f"candidate-{run.config.minutes:g}-{run.labelled(name).replace(' ', '-')}.safetensors"
 
     def take() -> dict:
         noted = len(run.notes)
@@ -128,7 +177,7 @@ def _step(run: Run, name: str, work: Callable[[], Policy]) -> Policy:
 
     outcome = run.stage(name, take, each_budget=True)
     run.notes += outcome["notes"]
-    run.trials = run.trials.but(**outcome["trials"])
+    run.trials = run.trials and run.trials.but(**outcome["trials"])
     return load(path, parts=run.config.own_code())
 
 
@@ -139,12 +188,13 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
     trials = run.trials.but(instances=run.trials.instances[::-1])  # Learners see the first instances most.
     entrants = {"without": base, "with": base.with_part(part)}
     standings = race(trials, entrants, budget.share(_RACE_SHARE), heats=40, overtime=budget.share(2.5 * _RACE_SHARE))
-    joins = standings.ranking()[0] == "with"
-    lag, error = standings.lag("without", "with") if joins else standings.lag("with", "without")
+    leads = standings.ranking()[0] == "with"
+    lag, error = standings.lag("without", "with") if leads else standings.lag("with", "without")
+    joins = leads and lag > _LEAST_LEAD
     if math.isinf(error):
         note = f"There was no time to test the part {part.name}, so it is left out."
     else:
-        gain, low, high = np.exp((lag if joins else -lag) + 1.96 * error * np.array([0, -1, 1]))
+        gain, low, high = np.exp((lag if leads else -lag) + 1.96 * error * np.array([0, -1, 1]))
         figure, outcome = f"{gain:.2f}x [{low:.2f}, {high:.2f}]", "went on to the gate" if joins else "is left out"
         note = f"In capped runs on training instances the part {part.name} gave {figure}, and {outcome}."
     run.note(part.name, note, joins=joins)

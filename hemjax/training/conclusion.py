@@ -1,4 +1,4 @@
-"""How an `auto` run ends: the gate, a check on longer runs, and saving the policy with its evidence."""
+"""How an `auto` run ends: the gate, a check on longer runs, and the evidence that the policy keeps."""
 
 import math
 from dataclasses import replace
@@ -10,12 +10,14 @@ from hemjax.measuring.comparison import Arm
 from hemjax.measuring.gate import Gate, Verdict
 from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import Kind
+from hemjax.solvers.solver import MEASURE_NAMES
 
 _LONG_RUN = 2.5  # times the validation limit
 _GAP_MARGIN = 1.05
 
 
 def conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> Policy:
+    """The policy to keep, with the outcome in its `training`."""
     times_out = run.trials.measure == "integral"
     if times_out:
         patience = _LONG_RUN * run.time_limit
@@ -25,9 +27,9 @@ def conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> 
     verdict = gate.judge(candidate, budget)
     policy, notes = verdict.policy, run.notes + verdict.notes
     if holder is not None and (policy.is_stock or not gate.beats(policy, holder, budget)):
-        kept = "More minutes found nothing that beats the policy validated earlier, so that stays."
+        kept = "This run found nothing that beats the policy validated earlier, so that stays."
         earlier = [note for note in holder.training.get("notes", ()) if note != kept]
-        return run.save(holder, **holder.training | {"notes": [*earlier, kept]})
+        return holder.but(training=holder.training | {"notes": [*earlier, kept]})
     validated = policy.fingerprint() if not policy.is_stock else candidate.fingerprint()
     if times_out and not policy.is_stock:
         policy, note = confirm_long_runs(run, gate, policy)
@@ -41,7 +43,7 @@ def conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> 
         "payback": payback,
         "validated": validated,
     }
-    return run.save(policy, **outcome, verdict=_sentence(verdict, candidate, run.stock_name))
+    return policy.but(training=outcome | {"verdict": _sentence(verdict, candidate, run.stock_name)})
 
 
 def _sentence(verdict: Verdict, candidate: Policy, stock: str) -> str:
@@ -49,7 +51,7 @@ def _sentence(verdict: Verdict, candidate: Policy, stock: str) -> str:
         return f"The time ran out before anything was validated, so the policy is {stock}. Give it more --minutes."
     if verdict.gain is None:
         return f"Nothing beat {stock}, so the policy is {stock}."
-    what = "is faster" if verdict.measure == "time" else "has a smaller primal-dual integral"
+    what = "is faster" if verdict.won_in == "time" else f"has a smaller {MEASURE_NAMES[verdict.won_in]}"
     return (
         f"On validation instances the policy {what} than {stock} by {verdict.gain}, with {verdict.policy.describe()}."
     )

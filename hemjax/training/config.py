@@ -1,6 +1,7 @@
 """The options of `train`: those of every run, those of every network, and each part's own."""
 
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ _MODULES = {name: module for name in part_names() if (module := part_module(name
 _METHOD_CLASSES = (NetworkOptions, *(module.Options for module in _MODULES.values()))
 _METHODS = {method: (name, own) for name, module in _MODULES.items() for method, own in module.METHODS.items()}
 METHOD_OPTIONS = tuple(option.name for options in _METHOD_CLASSES for option in fields(options))
+_AUTO_OPTIONS = ("parts", "target", "start_from")
 # The options that take code of your own, each with its built-in choices.
 _CODE_OPTIONS = {
     "reward": REWARD_NAMES,
@@ -33,8 +35,12 @@ class RunOptions(CodeOption, CommonOptions):
     """auto keeps what is fastest. hem, hem-no-h, hem-ratio, hem-ratio-order, hem-plus, sbp, reorder, or a part of
     your own is trained alone and saved as asked."""
     parts: tuple[str, ...] | None = None
-    """What auto may learn: settings, memory, branching, local_search, cuts, start, order, or your own. Default: all
-    that fit."""
+    """What auto may learn: settings, memory, branching, local_search, prediction, cuts, start, order, or your own.
+    Default: all that fit."""
+    target: Path | None = None
+    """A folder with a few larger instances of the same kind, which the policy is for as well."""
+    start_from: str | None = None
+    """A policy to build on, which stays unless the new one beats it. With --target, only the targets are added."""
     seed: int = 0
     """Seed of the split, the search and the weights."""
     split_seed: int | None = None
@@ -81,7 +87,15 @@ class TrainConfig(TrainOptions):
         require_positive(self, "minutes")
         require(0 <= self.seed < 2**31, "seed must be between 0 and 2147483647")
         require((self.split_seed or 0) >= 0, "split_seed must be 0 or more")
-        require(self.parts is None or self.method == "auto", f"parts is an option of method auto, not {self.method}")
+        for name in _AUTO_OPTIONS:
+            require(
+                values[name] is None or self.method == "auto", f"{name} is an option of method auto, not {self.method}"
+            )
+        for name in ("target", "start_from"):
+            require(isinstance(values[name], str | PathLike | None), f"{name} must be a path or a name")
+        values["target"] = self.target and Path(self.target)
+        if self.start_from is not None and Path(self.start_from).exists():
+            values["start_from"] = str(Path(self.start_from).resolve())
         self.part_types()
 
     def part_types(self) -> list[Any]:
@@ -92,7 +106,9 @@ class TrainConfig(TrainOptions):
     def for_method(self, method: str, **changes: Any) -> "TrainConfig":
         """This run's options, with those of a method that `auto` trains."""
         own = [part for part in self.part_types() if part.name == method]
-        return TrainConfig(**self._given | {"method": own[0] if own else method, "parts": None, **changes})
+        return TrainConfig(
+            **self._given | dict.fromkeys(_AUTO_OPTIONS) | {"method": own[0] if own else method, **changes}
+        )
 
     def own_code(self) -> list[OwnCode]:
         given = [*(getattr(self, name) for name in _CODE_OPTIONS), *self.features]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 from hemjax.data.errors import InputError, require
@@ -15,7 +15,7 @@ from hemjax.execution.pool import Workers
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.learning.run import Run
 from hemjax.measuring.gate import FEWEST_TO_VALIDATE
-from hemjax.policy.file import POLICY_FILE
+from hemjax.policy.file import POLICY_FILE, load
 from hemjax.policy.job import choose_backend
 from hemjax.policy.part import ArrayPart, ScipPart
 from hemjax.policy.policy import STOCK
@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 @contextmanager
 def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run]:
     started = now()
-    model_files(instances)
+    for own in filter(None, (instances, config.target)):
+        model_files(own)
     with locked(folder), open_workers(config.workers, config.scheduler) as pool:
         time_limit, solver = _settle_config(instances, folder, config)
         runner, earlier = Runner(pool, relax=config.relax), 0.0
@@ -48,30 +49,31 @@ def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run
                 for name in ("config.json", "split.json"):
                     (folder / name).unlink(missing_ok=True)
             raise
-        with runner.pinned(parts.training + parts.validation) as unchanged:
+        with runner.pinned(parts.training + parts.validation + parts.targets) as unchanged:
             kept = {instance.digest for instance in unchanged}
-            training, validation = (
-                [one for one in own if one.digest in kept] for own in (parts.training, parts.validation)
+            training, validation, targets = (
+                [one for one in own if one.digest in kept] for own in (parts.training, parts.validation, parts.targets)
             )
-            parts = Split(training, validation, parts.test)
-            yield Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started)
+            parts = Split(training, validation, parts.test, targets)
+            yield Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started, total)
 
 
 def read_split(folder: Path) -> Split:
     stored = read_json(folder / "split.json")
-    return Split(*([Instance(**entry) for entry in stored[part]] for part in ("training", "validation", "test")))
+    return Split(*([Instance(**entry) for entry in stored.get(part.name, ())] for part in fields(Split)))
 
 
 def announce(run: Run) -> None:
     parts = run.split
     require(
-        parts.training and parts.validation,
+        parts.training and parts.validation and (parts.targets or not run.config.target),
         f"{run.folder}: too many of the run's files have changed; choose another --out",
     )
+    targets = f", and {len(parts.targets)} target(s)" * bool(parts.targets)
     run.report(
         "start",
         f"Instances: {len(parts.training)} for training, {len(parts.validation)} for validation, {len(parts.test)} "
-        f"left for `hemjax evaluate`. Solver: {NAMES[run.runner.backend]}. "
+        f"left for `hemjax evaluate`{targets}. Solver: {NAMES[run.runner.backend]}. "
         f"Workers: {run.runner.pool.workers}, on {run.config.scheduler or 'this machine'}. "
         f"Limit per solve: {run.time_limit:g} s.",
     )
@@ -130,6 +132,11 @@ def _settle_split(
     linear = solver not in (None, "scip") or not any(issubclass(part, ScipPart) for part in config.part_types())
     found = scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
     parts = split(found, config.seed if config.split_seed is None else config.split_seed)
+    if config.target is not None:
+        targets = scan(config.target, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
+        is_new = {one.signature for one in targets}.isdisjoint(one.signature for one in found)
+        require(is_new, f"{config.target}: some of the targets are in {instances} too; keep the two folders apart")
+        parts = replace(parts, targets=targets)
     write_json(path, asdict(parts) | {"files": names})
     return parts
 
@@ -143,4 +150,8 @@ def _backend(instances: Path, config: TrainConfig, solver: SolverOption | None, 
     require(lps or backend != "clp", f"{instances}: CLP cannot take integer variables; use --relax or another solver")
     reported = config.reward != "integral" or "integral" in solver_of(backend).measures
     require(reported, f"{NAMES[backend]} does not report the primal-dual integral; choose another reward")
+    start = load(config.start_from, parts=config.own_code())
+    require(
+        start.backend in (None, backend), f"{config.start_from}: the policy is for another solver than {NAMES[backend]}"
+    )
     return backend

@@ -44,6 +44,8 @@ def train(
             if config.method == "auto"
             else config.part_types()[0].learner()(run).train_named()
         )
+        for file in run.folder.glob("candidate-*.safetensors"):
+            file.unlink()
         run.report("end", f"Saved the policy in {run.folder}.")
         return policy
 

@@ -1,13 +1,15 @@
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import hemjax
 from hemjax import Policy, Result
+from hemjax.data.progress import Mark
 from hemjax.data.storage import append_line, read_lines
-from hemjax.execution.budget import UNLIMITED
+from hemjax.execution.budget import UNLIMITED, Budget
 from hemjax.execution.instances import Instance, scan
 from hemjax.execution.runner import Runner
 from hemjax.measuring.comparison import Comparison
@@ -59,7 +61,12 @@ class SimulatedGate(Gate):
 
 def simulated(count, outcome):
     return SimulatedGate(
-        None, [Instance(str(number), "", "", []) for number in range(count)], 600, None, "", outcome=outcome
+        Runner(SimpleNamespace(workers=1)),
+        [Instance(str(number), "", "", []) for number in range(count)],
+        600,
+        None,
+        "",
+        outcome=outcome,
     )
 
 
@@ -84,9 +91,20 @@ def test_with_no_true_gain_a_part_is_kept_at_most_one_time_in_twenty(count, monk
 def test_a_smaller_integral_does_not_make_up_for_a_poor_solution_at_the_limit(objective, passes):
     def outcome(policy, number):
         result = Result("", "time_limit", 100, 600, bound=120, maximize=True, integral=9000 + number)
-        return result if policy.is_stock else replace(result, objective=objective, integral=1000 + number)
+        return result if policy.is_stock else replace(result, objective=objective, bound=110, integral=1000 + number)
 
     assert simulated(8, outcome).judge(Policy([Idle()]), UNLIMITED).policy.is_stock != passes
+
+
+@pytest.mark.parametrize(("bound", "passes"), [(120, True), (140, False)])
+def test_earlier_solutions_pass_with_no_smaller_primal_dual_integral_unless_the_final_gap_is_wider(bound, passes):
+    def outcome(policy, number):
+        found_at, own_bound = (300 + number, 120) if policy.is_stock else (10, bound)
+        progress = (Mark(found_at, 100, None),)
+        return Result("", "time_limit", 100, 600, bound=own_bound, maximize=True, integral=9000, progress=progress)
+
+    verdict = simulated(8, outcome).judge(Policy([Idle()]), UNLIMITED)
+    assert (verdict.won_in == "primal_integral", not verdict.policy.is_stock) == (passes, passes)
 
 
 def test_a_close_case_is_also_judged_on_the_instances_that_stock_had_no_time_for():
@@ -133,7 +151,7 @@ def test_the_settings_survive_when_the_time_runs_out_over_a_later_part(allowed):
         )
 
     gate = HurriedGate(**vars(simulated(4, outcome)), allowed=allowed)
-    verdict = gate.judge(Policy.of({"lp/pricing": "s"}, Idle()), UNLIMITED)
+    verdict = gate.judge(Policy.of({"lp/pricing": "s"}, Idle()), Budget.of(4 * allowed))
     assert [*verdict.policy.parts] == ["settings"]
 
 

@@ -209,6 +209,17 @@ def test_tiny_trees_are_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("family", "measure", "cause"), [("lot-sizing", "time", "continuous"), ("indset", "integral", "time out")]
+)
+def test_a_short_run_spends_no_solve_where_the_network_seldom_pays(family, measure, cause, tmp_path):
+    hemjax.generate(family, tmp_path / "data", count=3)
+    with open_run(tmp_path / "data", tmp_path / "run", TrainConfig()) as run:
+        run.trials = Trials(run.runner, run.split.training, measure, time_limit=10, typical=5)
+        assert (learner.BranchingLearner(run).learn(Policy(), Budget.of(300)), run.runner.solves) == (None, 0)
+    assert cause in run.notes[0]
+
+
+@pytest.mark.parametrize(
     "settings",
     [
         {"branching/pscost/priority": 1_000_000, "separating/gomory/freq": 1, "separating/aggregation/freq": 1},
@@ -373,7 +384,7 @@ def test_a_quick_first_solve_loads_no_jax_and_the_next_uses_the_network(part, co
     script = """
 import sys, hemjax
 first = hemjax.solve(*sys.argv[1:])
-print("jax" in sys.modules, first.nodes, hemjax.solve(*sys.argv[1:]).nodes)
+print("jax" in sys.modules or "scipy" in sys.modules, first.nodes, hemjax.solve(*sys.argv[1:]).nodes)
 """
     line = [sys.executable, "-c", script, covers[0], tmp_path / "policy"]
     printed = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()

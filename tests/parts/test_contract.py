@@ -16,6 +16,9 @@ from hemjax.parts.branching.table import empty_table
 from hemjax.parts.local_search.part import LocalSearch
 from hemjax.parts.memory.part import Memory, MemoryUse
 from hemjax.parts.order.part import Order
+from hemjax.parts.prediction.architecture import PredictionArchitecture
+from hemjax.parts.prediction.network import fresh_params
+from hemjax.parts.prediction.part import Prediction
 from hemjax.parts.settings.part import Settings
 from hemjax.parts.start.part import Start
 from hemjax.policy.part import part_names, part_type
@@ -42,6 +45,7 @@ def part(request, graph, network, styles):
         "cuts": lambda: network(encoder="set", attention="dot"),
         "branching": lambda: Branching(small, initialise(init_params, empty_table(32), small, 0)),
         "local_search": LocalSearch,
+        "prediction": lambda: Prediction(fresh_params(PredictionArchitecture(), 0)),
         "order": lambda: graph_network(Order),
         "start": lambda: graph_network(Start, order="none", start=True),
     }[request.param]()

@@ -9,9 +9,9 @@ import hemjax
 from hemjax import Policy, Result
 from hemjax.execution.budget import UNLIMITED
 from hemjax.measuring.trials import Trials
-from hemjax.parts.memory.heuristic import MemoryHeuristic, agreement, nearest
 from hemjax.parts.memory.learner import MemoryLearner
 from hemjax.parts.memory.part import Memory, MemoryUse
+from hemjax.parts.memory.recall import blend
 from hemjax.parts.memory.store import Entry, EntryProbe, MemoryStore
 from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
@@ -44,11 +44,9 @@ def memory(graph):
     return Memory(entry.names, entry.solution[None], entry.pseudocosts, ALL)
 
 
-def test_variables_are_fixed_where_the_lp_and_the_nearest_solutions_agree():
-    solutions, point = np.array([[1, 0, 0, 3], [0, 1, 1, 3], [1, 1, 0, NAN]]), np.array([1, 0.4, 0, 3])
-    assert agreement(point, nearest(point, solutions, 1)).tolist() == [True, False, True, True]
-    assert agreement(point, nearest(point, solutions, 2)).tolist() == [True, False, True, False]
-    assert not agreement(point, solutions).any()
+def test_the_nearest_solutions_count_most_and_the_lp_fills_in_what_they_lack():
+    solutions, point = np.array([[0, 1, 1, 3], [1, 0, 0, NAN]]), np.array([1, 0.4, 0, 6])
+    np.testing.assert_allclose(blend(point, solutions), [2 / 3, 1 / 3, 1 / 3, 5])
 
 
 def test_a_store_keeps_each_instances_best_by_name_and_can_leave_one_out(tmp_path):
@@ -179,17 +177,3 @@ def test_a_memory_survives_a_deleted_variable_and_leaves_the_users_log_on(memory
         model.delVar(spare)
         model.optimize()
         assert model.getObjVal() == pytest.approx(first)
-
-
-def test_the_memorys_searches_keep_the_users_tolerances_and_limits(memory, graph, monkeypatch):
-    seen, offer = [], MemoryHeuristic._offer
-    mine = {"numerics/feastol": 1e-8, "limits/memory": 4000.0, "limits/gap": 0.001}
-    monkeypatch.setattr(
-        MemoryHeuristic, "_offer", lambda self, copy, twins: seen.append(copy.getParams()) or offer(self, copy, twins)
-    )
-    with open_model(graph) as model:
-        hemjax.attach(model, Policy.of(NO_CUTS, memory))
-        model.setParams(mine)
-        model.optimize()
-    assert seen
-    assert all(mine.items() <= parameters.items() for parameters in seen)

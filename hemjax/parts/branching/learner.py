@@ -48,8 +48,8 @@ class BranchingLearner(Learner):
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         if budget.left < _LEAST_SECONDS:
             return self._give_up("the run was too short")
-        if self._is_long_shot(budget):
-            return self._give_up("most variables are continuous, and it seldom pays there; --parts can ask for it")
+        if doubt := self._doubt(budget):
+            return self._give_up(f"{doubt}, and it seldom pays there; --parts can ask for it")
         if obstacle := self._obstacle(base, budget.share(_SURVEY_SHARE)):
             return self._give_up(obstacle)
         student = self._resumed()
@@ -98,11 +98,14 @@ class BranchingLearner(Learner):
         self._sizes = self._sizes or training_sizes(self._labels)
         return imitate(architecture, params, self._labels, self._sizes, seed=self.run.config.seed, budget=budget)
 
-    def _is_long_shot(self, budget: Budget) -> bool:
-        """On mixed models the network has mostly lost, so there it is tried only with solves to spare, or if asked."""
+    def _doubt(self, budget: Budget) -> str | None:
+        """Where the network has mostly lost, it is tried only with solves to spare, or if asked."""
         trials = self.run.trials
-        is_mixed = np.mean([integral_share(one.traits) for one in trials.instances]) < _LEAST_INTEGRAL_SHARE
-        return bool(is_mixed) and self.run.config.parts is None and trials.affordable_runs(budget) < _AMPLE_SOLVES
+        if self.run.config.parts is not None or trials.affordable_runs(budget) >= _AMPLE_SOLVES:
+            return None
+        if np.mean([integral_share(one.traits) for one in trials.instances]) < _LEAST_INTEGRAL_SHARE:
+            return "most variables are continuous"
+        return "most solves time out" if trials.measure == "integral" else None
 
     def _obstacle(self, base: Policy, budget: Budget) -> str | None:
         """Why branching cannot pay, if a few solves show that."""

@@ -13,6 +13,8 @@ _QUICKEST_SOLVE = 0.03  # A search takes about half of this.
 
 
 class LocalSearchLearner(Learner):
+    learns_on_targets = True
+
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         trials, trait = self.run.trials, list(SLACK).index("binary_share")
         if max(one.traits[trait] for one in trials.instances) < _LEAST_BINARY_SHARE:

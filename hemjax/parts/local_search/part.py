@@ -15,6 +15,7 @@ class LocalSearch(ScipPart):
     """It has no weights. The settings search tunes its knobs."""
 
     name, turn, replaces = "local_search", 25, "heuristics"
+    helps_submips = True
 
     def describe(self) -> str:
         return "a local search"

@@ -6,10 +6,11 @@ import numpy as np
 from pyscipopt import Model
 
 from hemjax.data.errors import require
-from hemjax.parts.memory.heuristic import MemoryHeuristic
 from hemjax.parts.memory.pseudocosts import PseudocostSeeder
+from hemjax.parts.memory.recall import Recall
 from hemjax.parts.memory.variables import LEAST_SHARED, named_variables
 from hemjax.policy.part import Handle, ScipPart, SolveContext
+from hemjax.policy.search.heuristic import Effort, Search
 
 
 @dataclass(frozen=True)
@@ -45,23 +46,22 @@ class Memory(ScipPart):
         if shared < LEAST_SHARED:
             solve.note(f"the part memory stands down: only {shared:.0%} of the integer variables' names match")
             return None
-        plugins: list[MemoryHeuristic | PseudocostSeeder] = []
+        handles: list[Handle] = []
         if self.use.pseudocosts:
-            plugins.append(PseudocostSeeder(self.names, self.pseudocosts))
+            handles.append(seeder := PseudocostSeeder(self.names, self.pseudocosts))
+            seeder.include(model)
         if self.use.starts and len(self.solutions):
-            plugins.append(MemoryHeuristic(self.names, self.solutions, self.use.share, solve))
-        for plugin in plugins:
-            plugin.include(model)
-        return _Plugins(plugins)
+            handles.append(Search.join(model, solve, Recall(self.names, self.solutions), Effort(self.use.share)))
+        return _Handles(handles)
 
 
 @dataclass
-class _Plugins(Handle):
-    plugins: list[MemoryHeuristic | PseudocostSeeder]
+class _Handles(Handle):
+    handles: list[Handle]
 
     def stand_down(self) -> None:
-        for plugin in self.plugins:
-            plugin.is_on = False
+        for handle in self.handles:
+            handle.stand_down()
 
 
 PART = Memory

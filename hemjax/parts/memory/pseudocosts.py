@@ -7,6 +7,7 @@ from pyscipopt import SCIP_BRANCHDIR, SCIP_EVENTTYPE, SCIP_STAGE, Model, Variabl
 from pyscipopt.scip import Event
 
 from hemjax.parts.memory.variables import after_presolve, named_variables
+from hemjax.policy.part import Handle
 from hemjax.solvers.scip.events import Watcher
 
 _DIRECTIONS = (SCIP_BRANCHDIR.DOWNWARDS, SCIP_BRANCHDIR.UPWARDS)
@@ -25,17 +26,20 @@ def read_pseudocosts(model: Model, variables: Sequence[Variable]) -> np.ndarray:
     return pseudocosts
 
 
-class PseudocostSeeder(Watcher):
+class PseudocostSeeder(Watcher, Handle):
     """Counts each remembered pseudocost as one branching, at the root. A restart resets those counts."""
 
     events = (SCIP_EVENTTYPE.NODEFOCUSED,)
 
     def __init__(self, names: Sequence[str], pseudocosts: np.ndarray) -> None:
-        self.is_on, self._names, self._pseudocosts = True, names, pseudocosts
+        self._is_on, self._names, self._pseudocosts = True, names, pseudocosts
+
+    def stand_down(self) -> None:
+        self._is_on = False
 
     def eventexec(self, event: Event) -> None:
         model = self.model
-        if not self.is_on or model.getDepth() > 0 or model.getStage() != SCIP_STAGE.SOLVING:
+        if not self._is_on or model.getDepth() > 0 or model.getStage() != SCIP_STAGE.SOLVING:
             return
         for index, variable in after_presolve(model, named_variables(model, self._names)).items():
             for step, gain in zip((-1, 1), self._pseudocosts[:, index].tolist(), strict=True):

@@ -21,11 +21,13 @@ from hemjax.solvers.solver import solver_of
 _PILOT_SHARE, _FINAL_SHARE, _CHOICE_SHARE = 0.45, 0.3, 0.15  # of the time left in a turn
 # Ahead of the last pass. The rest is better spent once the other parts are in place, or known to be of no use.
 _EARLY_SHARE, _EARLY_RUNS = 0.4, 0.5  # of the time left in a turn; of the exploration's runs
+_SMALLER = "the settings for the smaller instances"
+_FEWEST_RUNS = 24
 _RIVALS_OF_SO_FAR = 2  # starting points that get another chance when a part has joined
 
 
 class SettingsLearner(Learner):
-    share, needs_race = 0.7, False
+    needs_race, learns_on_targets = False, True
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -34,18 +36,23 @@ class SettingsLearner(Learner):
         self._first_trials = run.trials
         self._searches: dict[tuple[str, ...], list[Search]] = {}  # by the other parts that are in place
 
+    @property
+    def share(self) -> float:  # type: ignore[override]
+        """Where solves time out there are too few to tune with, and the other parts have more to gain."""
+        return 0.2 if self.run.trials.measure == "integral" else 0.7
+
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         return self.adapt(base, budget).parts.get(Settings.name)
 
     def adapt(self, policy: Policy, budget: Budget) -> Policy:
-        if not (searches := self._open(policy, budget)):
+        if not self._is_worth_a_search(budget) or not (searches := self._open(policy, budget)):
             return policy
         for search, turn in zip(searches, budget.split(len(searches)), strict=True):
             search.explore(turn.share(_EARLY_SHARE), _EARLY_RUNS / len(searches))
         return with_parameters(policy, *(search.space.parameters(search.cautious) for search in searches))
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
-        if not (searches := self._open(policy, budget.share(0.6))):
+        if not self._is_worth_a_search(budget) or not (searches := self._open(policy, budget.share(0.6))):
             return policy
         winners, kinds = [], []
         turns = (budget.share(1 - _CHOICE_SHARE) if searches[1:] else budget).split(len(searches))
@@ -59,6 +66,11 @@ class SettingsLearner(Learner):
             return by_kind
         entrants = {"by kind": by_kind} | {str(n): with_parameters(by_kind, one) for n, one in enumerate(winners)}
         return entrants[race(self.run.trials, entrants, budget, heats=24).ranking()[0]]
+
+    def _is_worth_a_search(self, budget: Budget) -> bool:
+        """A few more runs that time out would only trade the first search's choice for a guess."""
+        trials = self.run.trials
+        return not self._searches or trials.measure != "integral" or trials.affordable_runs(budget) >= _FEWEST_RUNS
 
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
         others = [part for part in policy.parts.values() if part.name != Settings.name]
@@ -76,15 +88,18 @@ class SettingsLearner(Learner):
 
     def _open_kind(self, kind: int, policy: Policy, others: list[Part], budget: Budget) -> Search:
         run, base = self.run, policy.but(kinds=(Kind(),))
-        name = f"kind {kind + 1}" if run.kinds[1:] else "the family"
+        name = run.labelled(f"kind {kind + 1}") if run.kinds[1:] else run.subject
         trials = self._first_trials.but(instances=run.kinds[kind])
         so_far = policy.settings_for(kind)
         space, starts = _beside(self._space, others, so_far), {**self._space.starts, "stock": {}}
+        if run.smaller:
+            starts = {_SMALLER: _candidate_of(space, run.smaller.policy.settings_for(0)), **starts}
         entrants = {label: with_parameters(base, space.parameters(start)) for label, start in starts.items()}
         pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, entrants, budget.share(_PILOT_SHARE)))
         ranked = {label: starts[label] for label in pilot["ranking"] if label in starts}
         if others:
             name += f" with {' and '.join(part.name for part in others)}"
+        if others or so_far:
             ranked = {SO_FAR: _candidate_of(space, so_far)} | dict(list(ranked.items())[:_RIVALS_OF_SO_FAR])
         earlier = next((searches[kind] for searches in reversed(self._searches.values())), None)
         return Search(run, name, space, _after_pilot(trials, pilot), base, ranked, budget, earlier)

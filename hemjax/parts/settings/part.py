@@ -40,8 +40,8 @@ class Settings(ScipPart, ArrayPart):
 
     def check_stored(self, backend: Backend) -> None:
         require(self.by_kind, "the policy is damaged: it has settings for no kind of instance")
-        for name, value in (item for parameters in self.by_kind for item in parameters.items()):
-            require(solver_of(backend).may_store(name, value), f"a policy may not set {name} to {value}")
+        for parameters in self.by_kind:
+            solver_of(backend).check_stored(parameters)
 
     def attach(self, model: Model, solve: SolveContext) -> None:
         parameters = self._checked(solve.kind)

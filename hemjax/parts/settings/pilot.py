@@ -50,17 +50,24 @@ def fly_pilot(trials: Trials, starts: dict[str, Policy], budget: Budget) -> dict
         if len(best) > 2 and not any(result.solved for result in best.values()):
             break
     solved = sorted((digest for digest in best if best[digest].solved), key=lambda digest: best[digest].seconds)
-    times_out = 3 * len(solved) < len(best) and "integral" in solver_of(runner.backend).measures
+    times_out = 3 * len(solved) < len(best) if best else trials.measure == "integral"
+    times_out &= "integral" in solver_of(runner.backend).measures
     measure: Measure = "integral" if times_out else "time"
-    median = np.median([measured(result, measure, limit) for result in best.values()] or [limit])
+    median = np.median([measured(result, measure, limit) for result in best.values()] or [min(limit, trials.typical)])
     return {
         "measure": measure,
-        "time_limit": trials.time_limit * (_INTEGRAL_SHARE if times_out else 1),
+        "time_limit": _short_limit(list(best.values()), trials.time_limit) if times_out else trials.time_limit,
         "typical": max(float(median), _SMALLEST_TYPICAL),
         "order": solved,
         "ranking": ranking,
-        "starved": not best,
+        "starved": not best and not times_out,
     }
+
+
+def _short_limit(results: list[Result], limit: float) -> float:
+    """Runs that stop ahead of their first solution all look the same, so they get time for one, up to the limit."""
+    firsts = [result.progress[0].seconds if result.progress else math.inf for result in results]
+    return float(np.clip(2 * np.median(firsts or [0]), _INTEGRAL_SHARE * limit, limit))
 
 
 def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float, budget: Budget) -> list[str]:

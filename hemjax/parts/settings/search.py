@@ -69,7 +69,7 @@ class Search:
 
     def explore(self, budget: Budget, share_of_runs: float) -> None:
         until, interval = (
-            int(share_of_runs * _RUNS_PER_MINUTE * self._run.config.minutes),
+            int(share_of_runs * _RUNS_PER_MINUTE * self._run.planned_seconds / 60),
             max(budget.left / _REPORTS, 5),
         )
         next_report = Budget.of(interval)

@@ -1,6 +1,5 @@
 """Reading into SCIP, with what its readers say and drop turned into refusals."""
 
-import ctypes
 import os
 import re
 import sys
@@ -12,10 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pyscipopt import Model, scip
+from pyscipopt import Model
 
 from hemjax.data.errors import InputError, naming, require
 from hemjax.data.solution import TOLERANCE
+from hemjax.solvers.files.library import address_of, function
 from hemjax.solvers.files.linear_part import linear_part
 from hemjax.solvers.files.model_text import is_from_gurobi, model_format, model_text
 from hemjax.solvers.files.plain import MARK, Plain, shown
@@ -111,12 +111,10 @@ def _read(model: Model, plain: Plain) -> None:
 
 def _restore_names(model: Model) -> None:
     """PySCIPOpt cannot rename, but the SCIP library that it has loaded can."""
-    library, unwrap = ctypes.CDLL(scip.__file__), ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    address = ctypes.c_void_p(unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(model.to_ptr(False), b"scip"))
-    for rename, items in ((library.SCIPchgVarName, model.getVars()), (library.SCIPchgConsName, model.getConss())):
+    for renamer, items in (("SCIPchgVarName", model.getVars()), ("SCIPchgConsName", model.getConss())):
         for item in items:
             if (name := shown(item.name.encode())) != item.name:
-                rename(address, ctypes.c_void_p(item.ptr()), name.encode())
+                function(renamer, "pps")(address_of(model), item.ptr(), name.encode())
 
 
 @collector_paused()

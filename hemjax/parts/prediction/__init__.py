@@ -1,0 +1,1 @@
+"""Predicting a good solution, and searching near it."""

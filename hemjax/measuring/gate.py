@@ -117,17 +117,20 @@ class Gate:
     def _eliminate(self, policy: Policy, budget: Budget) -> Verdict:
         """Drop the part with the weakest case, one at a time, until each that is left has made its own."""
         dropped: list[dict[str, Any]] = []
+        proven: dict[str, dict[str, Any]] = {}  # Dropping a part that adds nothing takes nothing from their case.
         verdict, notes = Verdict(), []
         while not policy.is_stock:
-            test = self._test(policy, {"stock": STOCK} | {name: policy.without(name) for name in policy.parts}, budget)
-            if test is None and len(policy.parts) > 1:
-                notes.append(f"The time ran out before the part {(last := list(policy.parts)[-1])} was validated.")
+            open_cases = {name: policy.without(name) for name in policy.parts if name not in proven}
+            test = self._test(policy, {"stock": STOCK} | open_cases, budget)
+            if test is None and open_cases and len(policy.parts) > 1:
+                notes.append(f"The time ran out before the part {(last := list(open_cases)[-1])} was validated.")
                 policy = policy.without(last)
                 continue
             if test is None:
                 return replace(verdict, notes=[*notes, "The time ran out before the gate had finished."])
             ran, measure, rows = test
-            over_stock, harm = rows.pop("stock"), _harm(ran)
+            over_stock, harm = rows["stock"], _harm(ran)
+            rows = {name: proven.get(name) or rows[name] for name in policy.parts}
             unproven = {name: row["speedup"]["ratio"] for name, row in rows.items() if not row["kept"]}
             stock_row = _row("stock", ran, "stock", measure) | {"speedup": None, "kept": True}
             if over_stock["kept"] and not unproven and not harm:
@@ -139,6 +142,7 @@ class Gate:
             weakest = min(unproven, key=unproven.__getitem__) if unproven and not harm else list(rows)[-1]
             if harm:
                 notes.append(f"With the part {weakest}, the policy {harm}.")
+            proven = {name: row for name, row in rows.items() if row["kept"] and not rows[weakest]["kept"]}
             dropped.append(rows[weakest] | {"kept": False})
             policy, verdict = policy.without(weakest), Verdict(STOCK, measure, [stock_row, *dropped], notes=notes)
         return verdict

@@ -138,7 +138,7 @@ def test_the_least_certain_variables_are_freed_and_their_number_follows_the_resu
 def test_the_first_solutions_wait_for_no_lp():
     problem = setcover(np.random.default_rng(0), rows=100, columns=200)
     with open_problem(problem) as model:
-        hemjax.attach(model, Policy([Prediction(effort=Effort(seconds=30))]))
+        hemjax.attach(model, Policy([Prediction(effort=Effort(seconds=30, head_start=30))]))
         model.presolve()
         assert model.getNLPIterations() == 0
         found = model.getPrimalbound()
@@ -148,7 +148,7 @@ def test_the_first_solutions_wait_for_no_lp():
 def test_a_search_that_waits_for_the_lp_and_one_that_the_user_rules_out_do_nothing_before_it(graph, monkeypatch):
     monkeypatch.setattr(searcher.Searcher, "__init__", lambda *_: pytest.fail("it searched"))
     with open_model(graph) as model:
-        waiting = hemjax.attach(model, Policy([Prediction(effort=Effort(waits_for_lp=True))]))
+        waiting = hemjax.attach(model, Policy([Prediction(effort=Effort(head_start=0))]))
         model.presolve()
     with open_model(graph) as model:
         ruled_out = hemjax.attach(model, SEARCH)

@@ -1,5 +1,6 @@
 """What training's solves leave behind to learn from. One that stopped early still leaves its solutions."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Findings(NamedTuple):
     solutions: np.ndarray  # the best first
     lp_solutions: np.ndarray  # the root's first, if the solve got that far
     fixings: np.ndarray  # of sub-MIPs that took some time, with NaN for a free variable
+    lp_seconds: float = math.inf  # that SCIP itself took until its first LP was solved
 
 
 class SolutionProbe(ScipPart):
@@ -40,17 +42,20 @@ class _Reader(Watcher, Handle):
     def __init__(self, solve: SolveContext) -> None:
         self._solve = solve
         self._lp_solutions: list[np.ndarray] = []
+        self._lp_seconds = math.inf
 
     def eventexec(self, event: Event) -> None:
         if not self._lp_solutions and self.model.getLPSolstat() == SCIP_LPSOLSTAT.OPTIMAL:
             self._lp_solutions.append(Columns.of(self.model).lp_solution())
+            self._lp_seconds = self._solve.clock.solving_seconds() - self._solve.clock.policy_seconds
 
     def report(self) -> Findings | None:
         if not self.model.getNSols():
             return None
         columns, search = Columns.of(self.model), self._solve.search
         found = columns.solutions(_MOST_SOLUTIONS), self._lp_solutions, search.hard_fixings if search else []
-        return Findings(*(np.reshape(lines, (-1, len(columns))) for lines in found))
+        solutions, lp_solutions, fixings = (np.reshape(lines, (-1, len(columns))) for lines in found)
+        return Findings(solutions, lp_solutions, fixings, self._lp_seconds)
 
 
 class FindingsStore:
@@ -69,7 +74,7 @@ class FindingsStore:
     def wants(self, digest: str) -> bool:
         if digest in self._kept:
             return True
-        numbers = sum(array.size for own in self._kept for findings in self[own] for array in findings)
+        numbers = sum(np.size(array) for own in self._kept for findings in self[own] for array in findings)
         return digest in self._digests and len(self._kept) < _MOST_INSTANCES and numbers < _MOST_NUMBERS
 
     def welcome(self, digests: Iterable[str]) -> None:

@@ -26,8 +26,9 @@ STORE_FILE, PIECES_FOLDER = "findings.safetensors", "pieces"
 _LEAST_SECONDS = 30.0
 _QUICKEST_SOLVE = 2.0  # Quicker ones end before sub-MIPs could help.
 # Each step's share of what is left of the turn.
-_SEARCHING_SHARE, _SOLVING_SHARE, _TUNING_SHARE, _LABELLING_SHARE, _FITTING_SHARE = 0.15, 0.15, 0.3, 0.12, 0.3
+_SEARCHING_SHARE, _SOLVING_SHARE, _TUNING_SHARE, _LABELLING_SHARE, _FITTING_SHARE = 0.15, 0.15, 0.25, 0.12, 0.4
 _SEARCHED_INSTANCES, _FEWEST_LABELLED = 16, 3
+_HEAD_START_SHARE = 0.5  # of the time to the first LP. Until that is solved there is no bound.
 _HEATS = 24
 _EAGER = {"share": 0.6, "persistence": 4.0}
 
@@ -71,6 +72,7 @@ class PredictionLearner(Learner):
                 [one for one in self._smaller if not self._store[one.digest]], smaller, budget.share(_SOLVING_SHARE)
             )
         self._store.save()
+        effort = replace(effort, head_start=max(effort.head_start, _HEAD_START_SHARE * self._lp_seconds()))
         pieces = cut_pieces(self.run, self._store, self.run.folder / PIECES_FOLDER, budget)
         if pieces:
             self._store.welcome([] if self._smaller else [one.digest for one in pieces])
@@ -91,6 +93,11 @@ class PredictionLearner(Learner):
     def _is_too_quick(self) -> bool:
         trials = self.run.trials
         return trials.measure != "integral" and trials.typical < _QUICKEST_SOLVE and self.run.config.parts is None
+
+    def _lp_seconds(self) -> float:
+        """A solve that never got that far counts at its limit."""
+        seconds = [float(solve.lp_seconds) for one in self.run.split.training for solve in self._store[one.digest]]
+        return min(float(np.median(seconds or [0])), self.run.trials.time_limit)
 
     def _solve(self, instances: list[Instance], policy: Policy, budget: Budget) -> None:
         """For what the solves leave in the store."""
@@ -125,7 +132,7 @@ class PredictionLearner(Learner):
         entrants = {"the search": part}
         entrants["the search with no network"] = replace(part, params={})
         entrants["a more eager search"] = replace(part, effort=replace(effort, **_EAGER))
-        entrants["a search that waits for the LP"] = replace(part, effort=replace(effort, waits_for_lp=True))
+        entrants["a search that waits for the LP"] = replace(part, effort=replace(effort, head_start=0))
         if not part.params:
             del entrants["the search"]
         policies = {name: base.with_part(one) for name, one in entrants.items()} | {"": base}

@@ -22,7 +22,7 @@ _PILOT_SHARE, _FINAL_SHARE, _CHOICE_SHARE = 0.45, 0.3, 0.15  # of the time left 
 # Ahead of the last pass. The rest is better spent once the other parts are in place, or known to be of no use.
 _EARLY_SHARE, _EARLY_RUNS = 0.4, 0.5  # of the time left in a turn; of the exploration's runs
 _SMALLER = "the settings for the smaller instances"
-_FEWEST_RUNS = 24
+_FEWEST_RUNS = 32
 _RIVALS_OF_SO_FAR = 2  # starting points that get another chance when a part has joined
 
 
@@ -45,14 +45,14 @@ class SettingsLearner(Learner):
         return self.adapt(base, budget).parts.get(Settings.name)
 
     def adapt(self, policy: Policy, budget: Budget) -> Policy:
-        if not self._is_worth_a_search(budget) or not (searches := self._open(policy, budget)):
+        if self._is_short_of_runs(budget.share(_EARLY_SHARE)) or not (searches := self._open(policy, budget)):
             return policy
         for search, turn in zip(searches, budget.split(len(searches)), strict=True):
             search.explore(turn.share(_EARLY_SHARE), _EARLY_RUNS / len(searches))
         return with_parameters(policy, *(search.space.parameters(search.cautious) for search in searches))
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
-        if not self._is_worth_a_search(budget) or not (searches := self._open(policy, budget.share(0.6))):
+        if self._is_short_of_runs(budget) or not (searches := self._open(policy, budget.share(0.6))):
             return policy
         winners, kinds = [], []
         turns = (budget.share(1 - _CHOICE_SHARE) if searches[1:] else budget).split(len(searches))
@@ -67,10 +67,10 @@ class SettingsLearner(Learner):
         entrants = {"by kind": by_kind} | {str(n): with_parameters(by_kind, one) for n, one in enumerate(winners)}
         return entrants[race(self.run.trials, entrants, budget, heats=24).ranking()[0]]
 
-    def _is_worth_a_search(self, budget: Budget) -> bool:
+    def _is_short_of_runs(self, budget: Budget) -> bool:
         """A few more runs that time out would only trade the first search's choice for a guess."""
         trials = self.run.trials
-        return not self._searches or trials.measure != "integral" or trials.affordable_runs(budget) >= _FEWEST_RUNS
+        return bool(self._searches) and trials.measure == "integral" and trials.affordable_runs(budget) < _FEWEST_RUNS
 
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
         others = [part for part in policy.parts.values() if part.name != Settings.name]

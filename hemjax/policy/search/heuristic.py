@@ -39,11 +39,11 @@ class Effort:
     share: float = 0.25  # of the solve's time, once the search has stopped finding solutions
     persistence: float = 2.0  # It has stopped when this many times the time of its last success has passed.
     seconds: float = 0.1  # the shortest limit of a sub-MIP
-    waits_for_lp: bool = False  # Where a rough LP says little, searching ahead of SCIP's only delays that.
+    head_start: float = 0.4  # seconds for which improving a solution may delay the first LP. At 0 it waits for that.
     settings: Parameters = field(default_factory=_light_settings)  # of the sub-MIPs
 
     def __post_init__(self) -> None:
-        fits = 0 <= self.share <= 1 and 0 <= self.persistence <= 100 and 0 < self.seconds < 1e6
+        fits = 0 <= self.share <= 1 and 0 <= self.persistence <= 100 and 0 < self.seconds < 1e6 and self.head_start >= 0
         require(fits, "the policy is damaged: its search has an impossible effort")
 
 
@@ -80,7 +80,7 @@ class Search(Heur, Handle):
 
     def heurexec(self, heurtiming: int, nodeinfeasible: bool) -> dict[str, Any]:
         model, has_lp = self.model, heurtiming != SCIP_HEURTIMING.BEFOREPRESOL
-        if self._effort.waits_for_lp and not has_lp:
+        if not (has_lp or self._effort.head_start):
             return {"result": SCIP_RESULT.DIDNOTRUN}
         is_news = heurtiming not in self._timings
         if nodeinfeasible or not (is_news or self._is_due()) or not self._seconds_left():
@@ -99,6 +99,8 @@ class Search(Heur, Handle):
         searcher = self._searcher = self._searcher or self._start()
         searcher.look(has_lp)
         while self._seconds_left() and ((tries > 0 and self._spent < before + _FIRST_SECONDS) or self._is_succeeding()):
+            if not has_lp and self.model.getNSols() and now() > started + effort.head_start:
+                break
             seconds = max(effort.seconds, _STALL_SHARE * (self._spent - self._succeeded_at))
             has_improved = searcher.search(effort.settings, seconds, self._seconds_left())
             tries, self._spent, self._failures = tries - 1, before + now() - started, self._failures + 1

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -44,7 +45,8 @@ class Searcher:
         self._rng = np.random.default_rng(solve.seed)
         self.hard_fixings: deque[np.ndarray] = deque(maxlen=_KEPT_FIXINGS)
         self._dived: np.ndarray | None = None
-        self._expected: np.ndarray | None = None  # the guess for the view as it is
+        self._opening: np.ndarray | None = None  # the guess without an incumbent
+        self._latest: tuple[np.ndarray, np.ndarray] | None = None  # an incumbent, and the guess around it
 
     def dive_at_once(self) -> None:
         for steps in _EARLY_STEPS if self._problem.is_integer.all() else ():
@@ -52,26 +54,25 @@ class Searcher:
             self._dive(lp_guess(self._view))
 
     def look(self, lp_is_solved: bool) -> None:
-        """Take in the solve's incumbent and LP solution. With no solution, or at the first look, dive again."""
-        view, is_first = self._view, self._view.rough.steps < ROUGH_STEPS
+        """Take in the solve's LP solution. Dive at the first look, at the first LP, and until there is a solution."""
+        view, has_solution = self._view, self._finder.model.getNSols() > 0
+        is_first, is_first_lp = self._opening is None, lp_is_solved and view.lp_solution is None
         view.rough.advance(ROUGH_STEPS)
-        if lp_is_solved and view.lp_solution is None and not self._finder.model.getNSols():
+        view.lp_solution, self._latest = self._columns.lp_solution() if lp_is_solved else view.lp_solution, None
+        if is_first_lp and not has_solution:
             self._neighbourhoods = None  # Their sizes came from failing with a worse guess.
-        view.lp_solution = self._columns.lp_solution() if lp_is_solved else view.lp_solution
-        view.incumbent, self._expected = None if is_first else self._incumbent(), None
-        if view.incumbent is None:
-            self._dive(self._guess())
+        if is_first or is_first_lp or not has_solution:
+            self._opening = self._guess(None)
+            self._dive(self._opening)
 
     def search(self, settings: Parameters, seconds: float, most_seconds: float) -> bool:
         """Solve one sub-MIP, and say whether it improved on the incumbent. Solutions go to the main solve at once."""
-        model, view, now = self._finder.model, self._view, self._solve.clock.solving_seconds
+        model, now = self._finder.model, self._solve.clock.solving_seconds
         neighbourhoods = self._neighbourhoods = self._neighbourhoods or Neighbourhoods(self._problem, self._rng)
-        incumbent, known = self._incumbent(), model.getNBestSolsFound()
-        if view.incumbent is not None and (incumbent != view.incumbent).any():
-            view.incumbent, self._expected = incumbent, None
+        incumbent, known = next(iter(self._columns.solutions(1)), None), model.getNBestSolsFound()
         centre = self._dived if incumbent is None else incumbent
-        fixings = neighbourhoods.fixings(self._guess(), centre, incumbent is not None)  # type: ignore[arg-type]
-        view.incumbent, started = incumbent, now()
+        fixings = neighbourhoods.fixings(self._expected(incumbent), centre, incumbent is not None)  # type: ignore[arg-type]
+        started = now()
         submip = self._copy(fixings, neighbourhoods.radius if incumbent is None else 0)
         limit = min(max(seconds, _LIMIT_OVER_BUILDING * (now() - started)), most_seconds)
         is_exhausted = self._solve_copy(submip, settings, limit)
@@ -88,16 +89,20 @@ class Searcher:
     def _inherited(self) -> Parameters:
         return {name: one for name, one in self._finder.model.getParams().items() if name.startswith(_INHERITED)}
 
-    def _incumbent(self) -> np.ndarray | None:
-        return next(iter(self._columns.solutions(1)), None)
+    def _expected(self, incumbent: np.ndarray | None) -> np.ndarray:
+        """A guess around the incumbent clings to it, so the opening guess keeps half of the say."""
+        assert self._opening is not None
+        if incumbent is None:
+            return self._opening
+        if self._latest is None or (self._latest[0] != incumbent).any():
+            self._latest = incumbent, self._guess(incumbent)
+        return (self._opening + self._latest[1]) / 2
 
-    def _guess(self) -> np.ndarray:
+    def _guess(self, incumbent: np.ndarray | None) -> np.ndarray:
         """The mean of the sources' guesses, so that they make each other doubt. With none, the LP's."""
-        if self._expected is None:
-            guesses = [guess for source in self._sources if (guess := source(self._view)) is not None]
-            mean = np.mean(guesses or [lp_guess(self._view)], axis=0)
-            self._expected = np.nan_to_num(mean).clip(self._problem.lower, self._problem.upper)
-        return self._expected
+        view = replace(self._view, incumbent=incumbent)
+        guesses = [guess for source in self._sources if (guess := source(view)) is not None]
+        return np.nan_to_num(np.mean(guesses or [lp_guess(view)], axis=0)).clip(view.problem.lower, view.problem.upper)
 
     def _dive(self, expected: np.ndarray) -> None:
         self._dived = self._diver.dive(expected)

@@ -97,7 +97,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 def cut_choices(count: int, most: int) -> list[tuple]:
     """Rounds with 80% to 100% of `most` cuts, of which up to a fifth are taken."""
-    sizes = RNG.integers(0.8 * most, most, count)
+    sizes = RNG.integers(most * 4 // 5, most, count)
     taken = [np.int32(1 + RNG.integers(size // 5)) for size in sizes]
     return [
         Choice(
@@ -185,7 +185,7 @@ def main(cases: tuple[str, ...] = tuple(CASES)) -> None:
             case = build()
             reference = pool.submit(case.measure)
             (*found, seconds), (*expected, host_seconds) = case.measure(), reference.result()
-            errors = list(map(relative_error, found, expected))
+            errors = list(map(relative_error, found, expected, strict=True))
             agrees &= all(error < TOLERANCE for error in errors)
             times = f"{1000 * host_seconds:.4g} | {1000 * seconds:.3g} | {host_seconds / seconds:.1f}x"
             print(f"| {label} | {times} | {errors[0]:.0e} | {errors[1]:.0e} |", flush=True)

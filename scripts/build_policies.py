@@ -21,7 +21,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
 }
 _TARGETS = 16
-_TARGET_OPTIONS = {"minutes": 9, "time_limit": 6, "parts": ["settings", "local_search", "prediction"]}
+_TARGET_OPTIONS: dict[str, Any] = {"minutes": 9, "time_limit": 6, "parts": ["settings", "local_search", "prediction"]}
 
 
 def main(out: Path = Path("runs/policies"), names: tuple[str, ...] = tuple(RECIPES)) -> None:

@@ -37,11 +37,11 @@ class Graph(NamedTuple):
     columns: np.ndarray  # [non-zeros] int32, each edge's column node
     rows: np.ndarray  # [non-zeros] int32, each edge's row node
 
-    def without_edges(self) -> "Graph":
+    def without_edges(self) -> Graph:
         return Graph(self.nodes, self.entries[:0], self.columns[:0], self.rows[:0])
 
 
-def graph_of(problem: "Problem", *, edges: bool = True) -> Graph:
+def graph_of(problem: Problem, *, edges: bool = True) -> Graph:
     matrix, (rows, columns) = problem.matrix, problem.matrix.shape
     flipped, squares, pattern = matrix.T, matrix.data**2, np.ones(matrix.nnz)
     degrees = np.bincount(matrix.indices, minlength=columns), np.diff(matrix.indptr)

@@ -21,7 +21,7 @@ class Layout:
     rows: np.ndarray | None = None
     start: Basis | None = None  # where the simplex starts, in the original order
 
-    def checked(self, problem: "Problem") -> "Layout":
+    def checked(self, problem: Problem) -> Layout:
         for name, order, size in zip(("rows", "columns"), (self.rows, self.columns), problem.matrix.shape, strict=True):
             if order is not None and not _is_permutation(np.asarray(order), size):
                 raise ValueError(f"a layout must name each of the {size} {name} once")
@@ -38,7 +38,7 @@ Arranger = Callable[["Problem", np.random.Generator], Layout]
 """A hand-written rule, a network and the replay of a stored decision all have this form."""
 
 
-def shuffled(problem: "Problem", rng: np.random.Generator, *, sides: Sequence[int] = (0, 1), blocks: int = 0) -> Layout:
+def shuffled(problem: Problem, rng: np.random.Generator, *, sides: Sequence[int] = (0, 1), blocks: int = 0) -> Layout:
     """A random order of the columns (side 0) and the rows (side 1), or of that many contiguous `blocks` of them."""
 
     def order(size: int) -> np.ndarray:
@@ -54,7 +54,7 @@ def with_own_seed(rule: Callable[..., Any], seed: int, subject: object, rng: np.
     return rule(subject, np.random.default_rng(seed))
 
 
-def arrange(problem: "Problem", layout: Layout) -> "Problem":
+def arrange(problem: Problem, layout: Layout) -> Problem:
     """The problem in the layout's order, without names. A column that is left out has to be fixed."""
     columns, rows, matrix = layout.columns, layout.rows, problem.matrix
     if columns is None and rows is None:
@@ -86,7 +86,7 @@ def arrange(problem: "Problem", layout: Layout) -> "Problem":
     )
 
 
-def restore(problem: "Problem", layout: Layout, solution: Solution) -> Solution:
+def restore(problem: Problem, layout: Layout, solution: Solution) -> Solution:
     """The solution of the arranged problem, as one of the original."""
     values, duals, basis = solution.values, solution.duals, solution.basis
     return replace(
@@ -97,7 +97,7 @@ def restore(problem: "Problem", layout: Layout, solution: Solution) -> Solution:
     )
 
 
-def live_part(problem: "Problem") -> Layout:
+def live_part(problem: Problem) -> Layout:
     """The layout without fixed columns and without rows that the bounds alone satisfy."""
     matrix = problem.matrix
     free = problem.lower < problem.upper
@@ -112,7 +112,7 @@ def live_part(problem: "Problem") -> Layout:
     return Layout(None if free.all() else np.flatnonzero(free), None if binding.all() else np.flatnonzero(binding))
 
 
-def compose(problem: "Problem", outer: Layout, inner: Layout) -> Layout:
+def compose(problem: Problem, outer: Layout, inner: Layout) -> Layout:
     """One layout of `problem` that does what `outer` and then `inner` do."""
     columns, rows = (
         first if second is None else second if first is None else first[second]
@@ -121,7 +121,7 @@ def compose(problem: "Problem", outer: Layout, inner: Layout) -> Layout:
     return Layout(columns, rows, _restore_basis(problem, outer, inner.start) if inner.start else outer.start)
 
 
-def completed(problem: "Problem", layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def completed(problem: Problem, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """The order of all columns and of all rows, with any that the layout leaves out at the end."""
     columns, rows = (
         np.arange(size) if order is None else np.append(order, np.setdiff1d(np.arange(size), order))
@@ -130,7 +130,7 @@ def completed(problem: "Problem", layout: Layout) -> tuple[np.ndarray, np.ndarra
     return columns, rows
 
 
-def _restore_basis(problem: "Problem", layout: Layout, basis: Basis) -> Basis:
+def _restore_basis(problem: Problem, layout: Layout, basis: Basis) -> Basis:
     rows, columns = problem.matrix.shape
     return Basis(
         _spread(basis.columns, layout.columns, np.full(columns, LOWER, np.int8)),

@@ -35,10 +35,10 @@ class Problem:
     def minimised_cost(self) -> np.ndarray:
         return -self.cost if self.maximize else self.cost
 
-    def relaxed(self) -> "Problem":
+    def relaxed(self) -> Problem:
         return replace(self, is_integer=np.zeros_like(self.is_integer))
 
-    def checked(self) -> "Problem":
+    def checked(self) -> Problem:
         """With the types above, for a problem that a user has put together."""
         matrix = sparse.csr_array(self.matrix, dtype=float, copy=True)
         matrix.sum_duplicates()

@@ -35,8 +35,8 @@ class Result:
     fault: str | None = None  # why the answer cannot be trusted
     progress: tuple[Mark, ...] | None = field(default=None, repr=False)  # of a MILP, where the solver reports it
     values: dict[str, float] | None = field(default=None, repr=False)  # the solution, by variable name
-    duals: "np.ndarray | None" = field(default=None, repr=False)  # [rows] of an LP, in the file's order
-    basis: "Basis | None" = field(default=None, repr=False)  # of an LP, in the file's order
+    duals: np.ndarray | None = field(default=None, repr=False)  # [rows] of an LP, in the file's order
+    basis: Basis | None = field(default=None, repr=False)  # of an LP, in the file's order
 
     @property
     def solved(self) -> bool:
@@ -51,7 +51,7 @@ class Result:
         """A value in the file's sense as if minimising, or the other way round."""
         return -value if self.maximize else value
 
-    def after(self, spent: "Result", cause: str) -> "Result":
+    def after(self, spent: Result, cause: str) -> Result:
         """The stock solver's result, charged for the attempt that it took over from."""
         costs = {name: getattr(self, name) + getattr(spent, name) for name in _COSTS}
         integral = None if self.integral is None else self.integral + (spent.integral or 0)

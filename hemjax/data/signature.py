@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 
-def signature(problem: "Problem") -> str:
+def signature(problem: Problem) -> str:
     """Columns count by their names. Numbers count to float32's precision, since writers round."""
     names = np.array([zlib.crc32(name.encode()) for name in problem.names()[0]], np.uint64)
     columns = _mixed(names, problem.minimised_cost, problem.lower, problem.upper, problem.is_integer)

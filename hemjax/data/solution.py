@@ -25,7 +25,7 @@ class Basis(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
-    status: "Status"
+    status: Status
     seconds: float  # CPU time inside the solver
     iterations: int = 0
     nodes: int = 0
@@ -34,10 +34,10 @@ class Solution:
     duals: np.ndarray | None = None  # [rows] the objective's change per unit of a row's side; of an optimal LP
     basis: Basis | None = None
     integral: float = 0.0  # of a MILP, in percent-seconds
-    progress: "tuple[Mark, ...] | None" = None  # of a MILP
+    progress: tuple[Mark, ...] | None = None  # of a MILP
 
 
-def find_fault(problem: "Problem", solution: Solution) -> str | None:
+def find_fault(problem: Problem, solution: Solution) -> str | None:
     """Why the solution is wrong, or None. An LP's duals have to prove that it is optimal."""
     values = solution.values
     if values is None:

@@ -59,7 +59,7 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         _require_known_format(path, record.pop("format_version"))
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
+    except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError:
         raise InputError(f"{path}: the file is damaged, or not hemjax's") from None
     return record
 

@@ -22,7 +22,7 @@ class Answers:
         if result.bound is not None:
             self.bounded[instance] = True
 
-    def merge(self, other: "Answers") -> None:
+    def merge(self, other: Answers) -> None:
         self.bounded.update(other.bounded)
         for instance, value in other.best.items():
             self._offer(instance, value)

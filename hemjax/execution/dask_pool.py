@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_client, get_worker
@@ -24,7 +24,6 @@ from hemjax.execution import worker
 from hemjax.execution.pool import Pool
 from hemjax.solvers.files.model_text import require_small
 
-T = TypeVar("T")
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 10, 3600
 _LOOK_SECONDS = 0.25
 _CREDENTIALS = "set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY to the cluster's files"
@@ -44,7 +43,7 @@ class DaskPool:
         self._datasets: dict[Path, str] = {}
         self._client.register_plugin(_Station(), name=self._name)
 
-    def submit(
+    def submit[T](
         self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
     ) -> Future[T]:
         shipped = None if file is None else (self._publish(file), file)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import cloudpickle
 import pebble
@@ -16,8 +16,6 @@ from loky.backend.context import LokyContext
 from hemjax.execution import worker
 from hemjax.execution.budget import Budget
 
-T = TypeVar("T")
-Key = TypeVar("Key")
 LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
 
 
@@ -27,7 +25,7 @@ class Workers(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def submit(
+    def submit[T](
         self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
     ) -> Future[T]:
         """The future raises one of `LOSSES` if the worker dies or overruns. Cancelling it ends a running job.
@@ -57,7 +55,7 @@ class Pool:
             self.workers, initializer=worker.start, initargs=(os.getpid(),), context=_Spawner()
         )
 
-    def submit(
+    def submit[T](
         self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
     ) -> Future[T]:
         return self._pool.schedule(worker.call, [cloudpickle.dumps((function, arguments))], timeout=timeout)
@@ -70,7 +68,9 @@ class Pool:
         self._pool.join()
 
 
-def keep_busy(pool: Workers, jobs: Iterable[tuple[Key, Future] | None], budget: Budget) -> Iterator[tuple[Key, Future]]:
+def keep_busy[Key](
+    pool: Workers, jobs: Iterable[tuple[Key, Future] | None], budget: Budget
+) -> Iterator[tuple[Key, Future]]:
     """Each job's key and future as it ends. Whatever has not ended with the budget is cancelled.
 
     A list holds jobs that have started. A generator is asked for one whenever a worker is about to run out, and may

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from hemjax.solvers.files.writing import write_mps
 
 MAX_COUNT = 1_000_000
 _LARGEST_SIZE = 10**9  # so that no product of sizes overflows
-Number = TypeVar("Number", int, float)
 
 
 def generate(
@@ -62,7 +61,7 @@ def _write_days(days: Path, folder: Path) -> list[Path]:
     return paths
 
 
-def _number(name: str, value: Any, kind: type[Number], largest: float = _LARGEST_SIZE) -> Number:
+def _number[Number: (int, float)](name: str, value: Any, kind: type[Number], largest: float = _LARGEST_SIZE) -> Number:
     is_number = isinstance(value, Real)
     require(is_number and abs(value) < math.inf, f"{name} must be a finite number, not {value!r}")
     require(abs(value) <= largest, f"{name} is out of range; the limit is {largest:,}")

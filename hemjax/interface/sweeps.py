@@ -142,7 +142,7 @@ def _run_trial(plan: SweepPlan, fixed: dict[str, Any], trial: Trial, study: optu
                 mark(f"{len(trial.scores)} seeds", trial.score or 0)
     except optuna.TrialPruned:
         trial.state = _STOPPED
-    except (OSError, MemoryError):  # The machine's trouble is not the trial's, so it stays open to resume.
+    except OSError, MemoryError:  # The machine's trouble is not the trial's, so it stays open to resume.
         raise
     except Exception as error:  # The user's own code may raise anything.
         with open_workers(1, fixed.get("scheduler")):  # This raises if the cause is a cluster out of reach.

@@ -36,7 +36,7 @@ def print_training(policy: Policy) -> None:
     show(*summaries.training_notes(training), summaries.training_verdict(training))
 
 
-def variability_sheet(variability: "Variability") -> Sheet:
+def variability_sheet(variability: Variability) -> Sheet:
     rows = []
     for varied in variability.runs:
         iterations, seconds = (

@@ -56,7 +56,7 @@ def fit(
             with devices.full_precision():
                 state = _take_steps(lesson, state, stacks, _draw_rows(stacks, lesson.batch, rng), share)
         else:
-            batch = [example_of(labelled[index]) for index in rng.integers(len(labelled), size=lesson.batch)]
+            batch = [example_of(labelled[index]) for index in rng.integers(len(labelled), size=lesson.batch).tolist()]
             gradient, _ = devices.gradient_and_sums(lesson.loss, lesson.architecture, state[0], batch)
             state = _take_step(lesson, state, gradient, share)
         jax.block_until_ready(state)
@@ -92,7 +92,7 @@ def _draw_rows(stacks: list[Any], batch: int, rng: np.random.Generator) -> list[
 
 @partial(jax.jit, static_argnums=0)
 def _take_steps(lesson: Lesson, state: State, stacks: list[Any], rows: list[Array], share: Array) -> State:
-    def loss(params: Params, rows: list[Array]) -> Array:
+    def loss(params: Params, rows: list[Array]) -> Any:
         losses = jax.vmap(partial(lesson.loss, lesson.architecture, params))
         batches = (
             jax.tree.map(lambda leaf, own=own: leaf[own], stack) for stack, own in zip(stacks, rows, strict=True)

@@ -47,7 +47,7 @@ class Gate:
     seeds: int = 1
     spare: list[Instance] = field(default_factory=list)  # that stock had no time for; they serve to compare policies
 
-    def planned(self, seconds: float, budget: Budget, more_seeds: bool = True) -> "Gate":
+    def planned(self, seconds: float, budget: Budget, more_seeds: bool = True) -> Gate:
         """Run stock on as many instances and seeds as fit into `seconds`, of which `budget` is what is left."""
         gate = replace(self, instances=self.instances[:_MOST_INSTANCES])
         ran = gate.compare([], budget)
@@ -64,12 +64,12 @@ class Gate:
                 gate = replace(gate, seeds=gate.seeds + 1)
         return replace(gate, seeds=max(gate.seeds, math.ceil(_FEWEST_RUNS / len(gate.instances))))
 
-    def with_plan(self, digests: list[str], seeds: int, time_limit: float) -> "Gate":
+    def with_plan(self, digests: list[str], seeds: int, time_limit: float) -> Gate:
         instances = [one for one in self.instances if one.digest in digests] or self.instances
         spare = [one for one in self.instances[:_MOST_INSTANCES] if one not in instances]
         return replace(self, instances=instances, spare=spare, seeds=seeds, time_limit=time_limit)
 
-    def widened(self) -> "Gate":
+    def widened(self) -> Gate:
         return replace(self, instances=self.instances + self.spare, spare=[])
 
     def stock_times(self) -> np.ndarray:
@@ -96,7 +96,7 @@ class Gate:
     def judge(self, policy: Policy, budget: Budget) -> Verdict:
         return Verdict() if policy.is_stock else self._opened(policy, budget)._eliminate(policy, budget)
 
-    def _opened(self, policy: Policy, budget: Budget) -> "Gate":
+    def _opened(self, policy: Policy, budget: Budget) -> Gate:
         """If the time may run out, run the first part alone ahead of the slow arms, so that it can stay.
 
         If a large gain over stock is uncertain for lack of instances, spare ones fill up the first look.
@@ -151,7 +151,7 @@ class Gate:
         test = self._test(challenger, {"holder": holder}, budget)
         return test is not None and test.rows["holder"]["kept"]
 
-    def _test(self, policy: Policy, rivals: dict[str, Policy], budget: Budget) -> "_Test | None":
+    def _test(self, policy: Policy, rivals: dict[str, Policy], budget: Budget) -> _Test | None:
         """A first look settles the clear cases. The close ones run beside the policy, on all instances."""
         own = Arm("policy", policy, occasion=self.occasion)
         arms = {name: Arm(f"rival {name}", rival, occasion=self.occasion) for name, rival in rivals.items()}
@@ -175,7 +175,7 @@ class Gate:
                 rows[name]["kept"] &= rows[name]["speedup"]["ratio"] > CLEAR_GAIN
         return _Test(ran, measure, rows)
 
-    def _first_look(self) -> "Gate":
+    def _first_look(self) -> Gate:
         return replace(self, instances=self.instances[:FIRST_LOOK])
 
 

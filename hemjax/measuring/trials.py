@@ -113,5 +113,5 @@ class Trials:
     def value_at(self, cost: float) -> float:
         return max(2 * self.typical * math.exp(cost / 2) - self.typical, 0.0)
 
-    def but(self, **changes: Any) -> "Trials":
+    def but(self, **changes: Any) -> Trials:
         return replace(self, **changes)

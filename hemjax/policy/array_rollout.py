@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 
-def run_arrays(problem: "Problem", job: Job) -> Rollout:
+def run_arrays(problem: Problem, job: Job) -> Rollout:
     with naming(job.path):
         backend = choose_backend(job.solver, job.policy, problem.is_lp)
     notes: list[str] = []
@@ -34,7 +34,7 @@ def run_arrays(problem: "Problem", job: Job) -> Rollout:
     return Rollout(result, solve.samples, notes, solver_seconds=result.seconds - result.policy_seconds)
 
 
-def plan_for(problem: "Problem", policy: Policy, solve: SolveContext) -> Plan:
+def plan_for(problem: Problem, policy: Policy, solve: SolveContext) -> Plan:
     plan = Plan(problem)
     with solve.clock.deciding():
         for name, part in policy.parts_for(solve.kind).items():
@@ -48,7 +48,7 @@ def plan_for(problem: "Problem", policy: Policy, solve: SolveContext) -> Plan:
     return plan
 
 
-def _solve_guarded(problem: "Problem", backend: Backend, job: Job, solve: SolveContext) -> Result:
+def _solve_guarded(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> Result:
     """Under the safety net, stock has the last word on all but a proven optimum or the user's own time limit."""
     with solve.clock.deciding():
         admission = admit(job.policy.kinds, lambda: problem_traits(problem), SIMPLEX_GROWTH, safety_net=job.safety_net)
@@ -66,7 +66,7 @@ def _solve_guarded(problem: "Problem", backend: Backend, job: Job, solve: SolveC
     return _hand_over(problem, backend, job, result, f"under the policy, {result.fault or f'it was {result.status}'}")
 
 
-def _solve_stock(problem: "Problem", backend: Backend, job: Job) -> Result:
+def _solve_stock(problem: Problem, backend: Backend, job: Job) -> Result:
     """Where another solver gives up, as HiGHS does on Netlib's klein1, SCIP gives the verdict."""
     result = _solve(problem, backend, job, SolveContext(Clock(), print))
     if result.status != "lost" or backend == "scip":
@@ -74,11 +74,11 @@ def _solve_stock(problem: "Problem", backend: Backend, job: Job) -> Result:
     return _hand_over(problem, "scip", job, result, f"{result.fault}, so SCIP solved it")
 
 
-def _hand_over(problem: "Problem", backend: Backend, job: Job, spent: Result, cause: str) -> Result:
+def _hand_over(problem: Problem, backend: Backend, job: Job, spent: Result, cause: str) -> Result:
     return _solve_stock(problem, backend, job.left_to_stock(spent)).after(spent, cause)
 
 
-def _solve(problem: "Problem", backend: Backend, job: Job, solve: SolveContext) -> Result:
+def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> Result:
     file, solver, clock = str(job.path), solver_of(backend), solve.clock
     plan = Plan(problem) if job.policy.is_stock else plan_for(problem, job.policy, solve)
     start = plan.layout.ordered_start() if problem.is_lp else None

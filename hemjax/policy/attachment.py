@@ -26,7 +26,7 @@ _USERS_MODELS: WeakValueDictionary[int, Model] = WeakValueDictionary()
 log = logging.getLogger(__name__)
 
 
-def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> "Attachment":
+def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> Attachment:
     """Put the policy to work in a built model. Your own parameters and plug-ins always win."""
     require(isinstance(model, Model), f"attach takes a pyscipopt.Model, not a {type(model).__name__}")
     ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0

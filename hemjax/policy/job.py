@@ -29,7 +29,7 @@ class Job:
     careful: bool = False  # under the solver's slow and safe parameters
     interactive: bool = False  # keep the whole solution, and let Ctrl-C end the solve
 
-    def left_to_stock(self, spent: Result) -> "Job":
+    def left_to_stock(self, spent: Result) -> Job:
         left = None if self.time_limit is None else max(self.time_limit - spent.seconds, 0)
         return replace(self, policy=Policy(solver=self.policy.backend), time_limit=left)
 

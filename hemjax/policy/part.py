@@ -50,7 +50,7 @@ class SolveContext:
     overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
     fail: Callable[[Exception], None] = None  # type: ignore[assignment]  # inside SCIP: ends the solve with this error
     replaced: set[str | None] = field(default_factory=set)  # inside SCIP: the `replaces` of each part that is at work
-    helpers: tuple["ScipPart", ...] = ()  # inside SCIP: the parts that act in sub-MIPs too
+    helpers: tuple[ScipPart, ...] = ()  # inside SCIP: the parts that act in sub-MIPs too
     search: Any = None  # inside SCIP: the search near a guess, once a part has started it
     _is_first: bool = field(default_factory=lambda: next(_solves) == 0, init=False)  # in this process
 
@@ -92,13 +92,13 @@ class Handle:
 class Plan:
     """How a problem given as arrays is going to be solved."""
 
-    problem: "Problem"  # as the solver will see it
+    problem: Problem  # as the solver will see it
     layout: Layout = field(default_factory=Layout)  # which makes `problem` of the original
     parameters: Parameters = field(default_factory=dict)
-    graph: "Graph | None" = None  # of `problem`, if a part has built it
+    graph: Graph | None = None  # of `problem`, if a part has built it
     state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
 
-    def arranged(self, original: "Problem", layout: Layout) -> "Plan":
+    def arranged(self, original: Problem, layout: Layout) -> Plan:
         """With a further layout of `self.problem`."""
         whole, problem = compose(original, self.layout, layout), arrange(self.problem, layout)
         return replace(self, layout=whole) if problem is self.problem else Plan(problem, whole, self.parameters)
@@ -136,7 +136,7 @@ class Part:
         """For the settings search. Their parameters start with `hemjax/`, and come back in `solve.overrides.values`."""
         return {}
 
-    def controls(self, training: dict[str, Any]) -> dict[str, "Part"]:
+    def controls(self, training: dict[str, Any]) -> dict[str, Part]:
         """By name, simple stand-ins for this part that an evaluation shows beside it."""
         return {}
 
@@ -163,7 +163,7 @@ class ScipPart(Part):
 class ArrayPart(Part):
     """Acts before a solve of a problem given as arrays."""
 
-    def prepare(self, problem: "Problem", plan: Plan, solve: SolveContext) -> Plan:
+    def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         raise NotImplementedError
 
 

@@ -41,7 +41,7 @@ class Policy:
             require(fits, f"the part {part.name} is for SCIP, and for a policy that keeps the model's order")
 
     @classmethod
-    def of(cls, settings: Parameters, *parts: Part, **options: Any) -> "Policy":
+    def of(cls, settings: Parameters, *parts: Part, **options: Any) -> Policy:
         """The same settings for every instance, with no safety net. The options are those of `Policy`."""
         return cls([*([part_type("settings")((dict(settings),))] if settings else []), *parts], **options)
 
@@ -77,16 +77,16 @@ class Policy:
         """Those that act on this kind of instance."""
         return {name: part for name, part in self._parts.items() if name not in self.kinds[kind].idle}
 
-    def with_part(self, part: Part) -> "Policy":
+    def with_part(self, part: Part) -> Policy:
         """It takes the place of a part of the same name."""
         parts = {**self._parts, part.name: part}.values()
         return Policy(parts, solver=self.solver, kinds=self.kinds, training=self.training)
 
-    def without(self, name: str) -> "Policy":
+    def without(self, name: str) -> Policy:
         require(name in self._parts, f"the policy has no part {name}; it has {', '.join(self._parts) or 'none'}")
         return self.but(solver=self.backend, _parts={other: one for other, one in self._parts.items() if other != name})
 
-    def but(self, **changes: Any) -> "Policy":
+    def but(self, **changes: Any) -> Policy:
         """With another `solver`, `kinds` or `training`."""
         changed = copy(self)
         vars(changed).update(changes)

@@ -32,7 +32,7 @@ class Kind:
     tuned_on_time_outs: bool = False  # Its heuristics were chosen for the solution at the limit, not for the proof.
     idle: tuple[str, ...] = ()  # the parts that are for other kinds only
 
-    def expecting(self, seconds: Sequence[float] | np.ndarray) -> "Kind":
+    def expecting(self, seconds: Sequence[float] | np.ndarray) -> Kind:
         """With the patience and the deadline for solves inside SCIP that took these times in training."""
         patience = max(1.0, 3 * float(np.quantile(seconds, 0.9)))
         return replace(self, patience=patience, deadline=8 * patience)

@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from hemjax.data.errors import require
 from hemjax.data.result import Result
@@ -16,15 +16,13 @@ from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
 from hemjax.solvers.files.model_text import model_format
 from hemjax.solvers.solver import SolverOption
-
-if TYPE_CHECKING:
-    from hemjax.data.problem import Problem
+lazy from hemjax.data.problem import Problem
 
 log = logging.getLogger(__name__)
 
 
 def solve(
-    file: "str | os.PathLike | Problem",
+    file: str | os.PathLike | Problem,
     policy: PolicySource = None,
     *,
     solver: SolverOption | None = None,
@@ -60,15 +58,13 @@ def solve(
     return replace(result, file=file)
 
 
-def _checked(problem: "Problem", relax: bool) -> "Problem":
-    from hemjax.data.problem import Problem  # SciPy would slow the start of every solve of a file.
-
+def _checked(problem: Problem, relax: bool) -> Problem:
     advice = "; for a PySCIPOpt model, use hemjax.attach" * type(problem).__module__.startswith("pyscipopt")
     require(isinstance(problem, Problem), f"solve takes a path or a Problem, not a {type(problem).__name__}{advice}")
     return problem.checked().relaxed() if relax else problem.checked()
 
 
-def _run(job: Job, problem: "Problem | None") -> Result:
+def _run(job: Job, problem: Problem | None) -> Result:
     rollout = run_job(job) if problem is None else run_arrays(problem, job)
     if rollout.result.status == "stopped":  # SCIP swallows Ctrl-C and returns.
         raise KeyboardInterrupt

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+lazy from importlib import metadata
 
 from hemjax.data.errors import require
 from hemjax.data.solution import Basis, Solution
 from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
-
-if TYPE_CHECKING:
-    from hemjax.data.problem import Problem
+lazy from hemjax.data.problem import Problem
 
 Backend = Literal["scip", "soplex", "highs", "clp", "gurobi"]
 SolverOption = Literal["scip", "highs", "clp", "gurobi"]
@@ -47,7 +46,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Solver:
-    run: Callable[["Problem", Request], Solution]
+    run: Callable[[Problem, Request], Solution]
     package: str  # the Python package that it comes in
     lp_space: Space
     careful: Parameters  # slow and safe, for a second try where the stock solver's answer fails its check
@@ -55,7 +54,7 @@ class Solver:
     measures: tuple[Measure, ...] = ("time", "iterations")
     is_allowed: Callable[[str], bool] = lambda name: False  # in a policy file, besides the options of its knobs
 
-    def solve(self, problem: "Problem", request: Request) -> Solution:
+    def solve(self, problem: Problem, request: Request) -> Solution:
         try:
             return self.run(problem, request)
         except InfeasibleOrUnbounded as undecided:  # With no objective, a model cannot be unbounded.
@@ -74,8 +73,6 @@ class Solver:
             require(self.may_store(name, value), f"a policy may not set {name} to {value}")
 
     def version(self) -> str:
-        from importlib import metadata
-
         with suppress(metadata.PackageNotFoundError):
             return f"{self.package} {metadata.version(self.package)}"
         return "unknown"

@@ -103,7 +103,7 @@ class TrainConfig(TrainOptions):
         names = [_METHODS.get(self.method, [self.method])[0]] if self.method != "auto" else self.parts or part_names()
         return sorted((part_type(name, self.library) for name in dict.fromkeys(names)), key=lambda part: part.turn)
 
-    def for_method(self, method: str, **changes: Any) -> "TrainConfig":
+    def for_method(self, method: str, **changes: Any) -> TrainConfig:
         """This run's options, with those of a method that `auto` trains."""
         own = [part for part in self.part_types() if part.name == method]
         return TrainConfig(

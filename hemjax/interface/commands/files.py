@@ -105,7 +105,7 @@ class Variability(VariabilityOptions):
         return 0
 
 
-def _describe(result: "hemjax.Result") -> str:
+def _describe(result: hemjax.Result) -> str:
     objective = "" if result.objective is None else f", objective {result.objective:.10g}"
     effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
     fallback = f" (fell back: {result.fallback})" if result.fallback else ""

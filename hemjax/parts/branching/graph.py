@@ -148,7 +148,7 @@ def _candidates(model: Model) -> tuple[list[Variable], list[list[float]]]:
     variables, values, fractions, _, favoured, _ = model.getLPBranchCands()
     variables, values, fractions = variables[:favoured], values[:favoured], fractions[:favoured]
     if favoured > SIZES[-1]:
-        kept = _largest(np.array(list(map(model.getVarPseudocostScore, variables, values))), SIZES[-1])
+        kept = _largest(np.array(list(map(model.getVarPseudocostScore, variables, values, strict=True))), SIZES[-1])
         variables, values, fractions = ([items[index] for index in kept] for items in (variables, values, fractions))
     pseudocosts = [list(map(model.getVarPseudocost, variables, repeat(direction))) for direction in _DIRECTIONS]
     return variables, [fractions, values, *pseudocosts]

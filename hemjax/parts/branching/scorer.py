@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 _NODES_PER_COMPILATION = 2000  # Compiling for a size takes about as long as padding this many graphs further.
 
 # These last as long as the process.
-_compiled: dict["BranchingArchitecture", dict[int, Callable[..., Any]]] = {}
+_compiled: dict[BranchingArchitecture, dict[int, Callable[..., Any]]] = {}
 _nodes_by_size: Counter[int] = Counter()
 
 
 class Scorer:
-    def __init__(self, part: "Branching", solve: SolveContext) -> None:
+    def __init__(self, part: Branching, solve: SolveContext) -> None:
         self._part, self._solve = part, solve
         self._functions = _compiled.setdefault(part.architecture, {})
         self._weights: Any = None

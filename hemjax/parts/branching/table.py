@@ -44,7 +44,7 @@ class SparseTable(NamedTuple):
     entries: np.ndarray
 
     @classmethod
-    def of(cls, table: np.ndarray) -> "SparseTable":
+    def of(cls, table: np.ndarray) -> SparseTable:
         places = np.flatnonzero(table).astype(np.int32)
         return cls(size_of(table), places, table.take(places))
 

@@ -32,7 +32,7 @@ class CutRound:
     features: np.ndarray  # [cuts, 13] float32, named by CUT_FEATURES
     progress: np.ndarray  # [4] float32, named by PROGRESS_FEATURES
     limit: int  # the most cuts that SCIP will take
-    view: "CutView" = None  # type: ignore[assignment]  # from SCIP alone, and valid until the selector returns
+    view: CutView = None  # type: ignore[assignment]  # from SCIP alone, and valid until the selector returns
 
     def feature(self, name: str) -> np.ndarray:
         return self.features[:, CUT_FEATURES.index(name)]

@@ -74,7 +74,7 @@ class ScipCuts:
         return 0 * norms if duals is None else np.abs(duals[-len(norms) :]) * norms
 
 
-def _current_lp(model: Model, cuts: list[Row]) -> tuple["Problem", Basis]:
+def _current_lp(model: Model, cuts: list[Row]) -> tuple[Problem, Basis]:
     """The LP of the node being solved with `cuts` as its last rows, and the basis that SCIP has without them."""
     from scipy import sparse  # SciPy would slow every solve's start.
 

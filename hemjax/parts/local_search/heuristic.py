@@ -70,7 +70,7 @@ class LocalSearchHeuristic(Heur, Handle):
                 self._search(model, self._lp)
         return {"result": SCIP_RESULT.FOUNDSOL if self._solutions > known else SCIP_RESULT.DIDNOTFIND}
 
-    def _search(self, model: Model, lp: "BinaryLp") -> None:
+    def _search(self, model: Model, lp: BinaryLp) -> None:
         knobs: dict[str, Any] = self._solve.overrides.values
         iterations = model.getNLPIterations()
         effort = knobs.get(EFFORT, _DEFAULT_EFFORT) * (_TREE_SHARE if self._searched_at else 1)
@@ -83,7 +83,7 @@ class LocalSearchHeuristic(Heur, Handle):
             idle = _COSTLY + (DIVING if "branching" in self._solve.replaced else ())
             self._solve.overrides.apply({f"heuristics/{name}/freq": -1 for name in idle})
 
-    def _walk(self, model: Model, lp: "BinaryLp", core: "Core", embedding: "Embedding", patience: int) -> None:
+    def _walk(self, model: Model, lp: BinaryLp, core: Core, embedding: Embedding, patience: int) -> None:
         clock = self._solve.clock
         core = on_host(core, clock)
         with clock.compiling():
@@ -101,7 +101,7 @@ class LocalSearchHeuristic(Heur, Handle):
                 if not self._offer(model, lp, embedding.point(np.asarray(walk.best))):
                     return  # The model has constraints that the LP lacks.
 
-    def _offer(self, model: Model, lp: "BinaryLp", values: np.ndarray) -> bool:
+    def _offer(self, model: Model, lp: BinaryLp, values: np.ndarray) -> bool:
         solution = model.createSol(self)
         for position in np.flatnonzero(values).tolist():
             model.setSolVal(solution, lp.variables[position], 1.0)

@@ -19,7 +19,7 @@ class Recall:
     def __init__(self, names: Sequence[str], solutions: np.ndarray) -> None:
         self._places, self._solutions = {name: place for place, name in enumerate(names)}, solutions
 
-    def __call__(self, view: "View") -> np.ndarray:
+    def __call__(self, view: View) -> np.ndarray:
         places = np.array([self._places.get(name, -1) for name in view.names()])
         known, expected = np.flatnonzero(places >= 0), view.point.copy()
         solutions = self._solutions[:, places[known]].clip(view.problem.lower[known], view.problem.upper[known])

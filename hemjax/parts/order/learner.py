@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from hemjax.parts.order.clusters import cluster_order, matches_any, read_groups
 from hemjax.parts.order.part import Order
 from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import read_problem
-
-if TYPE_CHECKING:
-    from hemjax.learning.task import Task
+lazy from hemjax.learning.task import Task
+lazy from hemjax.parts.order.task import OrderTask
 
 _AUTO_SOLVES = 4000
 _FIXED_ORDERS, _FIXED_ORDER_SHARE = 120, 0.15
@@ -34,13 +33,11 @@ class OrderLearner(NetworkLearner):
     def checkpoint_name(self, base: Policy) -> str:
         return "order-with-start" if "start" in base.parts else "order"
 
-    def task(self, base: Policy, options: Any) -> "Task":
-        from hemjax.parts.order.task import OrderTask
-
+    def task(self, base: Policy, options: Any) -> Task:
         # After a predicted start, the chance of being basic is one more feature.
         return OrderTask(self.run, base, options, replace(architecture_of(options), start="start" in base.parts))
 
-    def train_and_save(self, task: "Task", **outcome: Any) -> Policy:
+    def train_and_save(self, task: Task, **outcome: Any) -> Policy:
         run, architecture = self.run, architecture_of(self.run.config)
         if architecture.groups:
             first = run.split.training[0]
@@ -68,7 +65,7 @@ def architecture_of(options: Any) -> GraphArchitecture:
     )
 
 
-def _best_fixed_order(task: "Task", architecture: GraphArchitecture, budget: Budget) -> dict:
+def _best_fixed_order(task: Task, architecture: GraphArchitecture, budget: Budget) -> dict:
     """The rival that needs no network: of many random orders of the clusters, the best by successive halving."""
     rng = np.random.default_rng(task.options.seed)
     orders = [[rng.permutation(architecture.clusters).tolist() for _ in range(2)] for _ in range(_FIXED_ORDERS)]

@@ -21,6 +21,7 @@ from hemjax.policy.job import Job, Rollout
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.policy.search.heuristic import Effort
+lazy from hemjax.parts.prediction import network
 
 STORE_FILE, PIECES_FOLDER = "findings.safetensors", "pieces"
 _LEAST_SECONDS = 30.0
@@ -29,8 +30,9 @@ _QUICKEST_SOLVE = 2.0  # Quicker ones end before sub-MIPs could help.
 _SEARCHING_SHARE, _SOLVING_SHARE, _TUNING_SHARE, _LABELLING_SHARE, _FITTING_SHARE = 0.15, 0.15, 0.25, 0.12, 0.4
 _SEARCHED_INSTANCES, _FEWEST_LABELLED = 16, 3
 _HEAD_START_SHARE = 0.5  # of the time to the first LP. Until that is solved there is no bound.
+_PRIMAL_SHARE = 0.1  # of the primal-dual integral: about what the primal integral comes to
 _HEATS = 24
-_EAGER = {"share": 0.6, "persistence": 4.0}
+_EAGER: dict[str, Any] = {"share": 0.6, "persistence": 4.0}
 
 
 class PredictionLearner(Learner):
@@ -117,8 +119,6 @@ class PredictionLearner(Learner):
         if len(views) < _FEWEST_LABELLED:
             run.note(Prediction.name, f"Only {len(views)} instance(s) had solutions, too few to train a network on.")
             return {}
-        from hemjax.parts.prediction import network  # Only now is JAX worth loading.
-
         architecture, labelled = PredictionArchitecture(), [view for own in views for view in own]
         fresh = network.fresh_params(architecture, run.config.seed)
         params = network.train(architecture, fresh, labelled, budget.share(_FITTING_SHARE))
@@ -150,7 +150,9 @@ class PredictionLearner(Learner):
 
     def _racing_trials(self) -> Trials:
         trials = self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are mostly of the first.
-        return trials.but(measure="primal_integral") if trials.measure == "integral" else trials
+        if trials.measure != "integral":
+            return trials
+        return trials.but(measure="primal_integral", typical=_PRIMAL_SHARE * trials.typical)
 
 
 LEARNER = PredictionLearner

@@ -1,5 +1,7 @@
 """The network as a source of guesses, and its training."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import jraph
@@ -40,7 +42,9 @@ def init_params(key: Array, nodes: Array, architecture: PredictionArchitecture) 
 def logits(architecture: PredictionArchitecture, params: Params, graph: jraph.GraphsTuple) -> Array:
     """[nodes]. The network corrects the LP's guess, which is where it starts."""
     nodes = jnp.asarray(graph.nodes)
-    correction = SolutionNetwork(**vars(architecture)).apply({"params": params["network"]}, graph, nodes[:, IS_ROW] > 0)
+    correction: Any = SolutionNetwork(**vars(architecture)).apply(
+        {"params": params["network"]}, graph, nodes[:, IS_ROW] > 0
+    )
     return 4 * nodes[:, LP_LOGIT] + correction
 
 

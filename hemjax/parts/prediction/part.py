@@ -42,7 +42,7 @@ class Prediction(ScipPart):
     def controls(self, training: dict[str, Any]) -> dict[str, Part]:
         return {"LP-guided search": replace(self, params={})} if self.params else {}
 
-    def _guess(self, model: Model, solve: SolveContext, view: "View") -> np.ndarray | None:
+    def _guess(self, model: Model, solve: SolveContext, view: View) -> np.ndarray | None:
         seconds, limit = model.getSolvingTime(), model.getParam("limits/time")
         if not (_SECONDS_BEFORE_LOADING <= seconds <= limit - _LEAST_SECONDS_LEFT or solve.may_load_jax(model)):
             return None

@@ -26,7 +26,7 @@ _LEAST_SHARE = 0.01  # A plug-in that was cheap on the few instances surveyed ma
 
 class Effects:
     def __init__(
-        self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int, earlier: "Effects | None" = None
+        self, space: Space, start: Candidate, diagnosis: Diagnosis, instances: int, earlier: Effects | None = None
     ) -> None:
         """`earlier` is what a search without the latest part has found. Most of it still holds."""
         self._space = space

@@ -54,7 +54,7 @@ class Settings(ScipPart, ArrayPart):
         if TAILING_OFF in parameters:
             TailingOff(solve.overrides).include(model)
 
-    def prepare(self, problem: "Problem", plan: Plan, solve: SolveContext) -> Plan:
+    def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         return replace(plan, parameters=self._checked(solve.kind))
 
     def _checked(self, kind: int) -> Parameters:

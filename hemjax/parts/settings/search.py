@@ -39,7 +39,7 @@ class Search:
         base: Policy,
         starts: dict[str, Candidate],
         budget: Budget,
-        earlier: "Search | None" = None,
+        earlier: Search | None = None,
     ) -> None:
         self._run, self._name, self.space, self.trials, self.base = run, name, space, trials, base
         raced = run.stage(

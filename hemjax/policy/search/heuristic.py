@@ -55,7 +55,7 @@ class Search(Heur, Handle):
         self._searcher: Searcher | None = None
 
     @classmethod
-    def join(cls, model: Model, solve: SolveContext, source: "Source | None", effort: Effort) -> "Search":
+    def join(cls, model: Model, solve: SolveContext, source: Source | None, effort: Effort) -> Search:
         """All the parts in a solve share one search, with the effort of the last to join."""
         if (search := solve.search) is None:
             solve.search = search = cls(solve)
@@ -69,7 +69,7 @@ class Search(Heur, Handle):
         self._is_on = False
 
     @property
-    def hard_fixings(self) -> list["np.ndarray"]:
+    def hard_fixings(self) -> list[np.ndarray]:
         """Those of the latest sub-MIPs that took much of their time to be searched to the end."""
         return list(self._searcher.hard_fixings) if self._searcher else []
 
@@ -107,7 +107,7 @@ class Search(Heur, Handle):
             if has_improved:
                 self._succeeded_at, self._failures = self._spent, 0
 
-    def _start(self) -> "Searcher":
+    def _start(self) -> Searcher:
         with self._solve.clock.compiling():
             from hemjax.policy.search.searcher import Searcher  # It loads SciPy.
 

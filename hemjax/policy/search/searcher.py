@@ -120,7 +120,7 @@ class Searcher:
         try:
             seed = {"randomization/randomseedshift": self._solve.seed, "limits/time": seconds}
             self._solve.equip(copy, settings)
-            copy.setParams(_QUIET | self._inherited | seed)
+            copy.setParams({**_QUIET, **self._inherited, **seed})
             if model.getNSols():
                 copy.setObjlimit(model.getPrimalbound())
             _OnSolution(

@@ -6,7 +6,13 @@ from typing import Any
 
 from pyscipopt import Model, scip
 
-_TYPES = {"p": ctypes.c_void_p, "q": ctypes.c_int64, "i": ctypes.c_int, "d": ctypes.c_double, "s": ctypes.c_char_p}
+_TYPES: dict[str, Any] = {
+    "p": ctypes.c_void_p,
+    "q": ctypes.c_int64,
+    "i": ctypes.c_int,
+    "d": ctypes.c_double,
+    "s": ctypes.c_char_p,
+}
 _OKAY = 1
 
 

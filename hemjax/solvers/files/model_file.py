@@ -61,7 +61,7 @@ class ModelFile:
                 self._linear_part = linear_part(model)
             yield model
 
-    def problem(self, user: str) -> "Problem":
+    def problem(self, user: str) -> Problem:
         """The model as arrays. `user` names who needs them, should the model not fit them."""
         with naming(self.path):
             require(not self.constructs, f"{user} cannot take its {self.constructs} constraints; only SCIP itself can")
@@ -87,7 +87,7 @@ class ModelFile:
             return linear_part(model)
 
     @cached_property
-    def _problem(self) -> "Problem":
+    def _problem(self) -> Problem:
         return self._linear_part.as_problem()
 
 
@@ -102,7 +102,7 @@ def read_file(path: Path, *, relax: bool = False, keep: bool = False) -> ModelFi
     return file
 
 
-def read_problem(path: Path | str, *, relax: bool = False) -> "Problem":
+def read_problem(path: Path | str, *, relax: bool = False) -> Problem:
     """A linear model file as arrays."""
     return read_file(Path(path), relax=relax).problem("a problem in arrays")
 

@@ -186,7 +186,7 @@ def _plain_bounds(section: bytes) -> bytes:
             lines[index] = b" " + b" ".join(fields)
         try:
             column, value = fields[2], float(fields[3]) if has_number else math.inf
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             raise InputError(f"the bound {shown(b' '.join(line.split()))} lacks its number") from None
         sets.add(fields[1])
         if kind in _LOWER:

@@ -27,7 +27,7 @@ class Columns:
     addresses: np.ndarray
 
     @classmethod
-    def of(cls, model: Model) -> "Columns":
+    def of(cls, model: Model) -> Columns:
         """In the order of their creation."""
         addresses = _listed(model, "OrigVars")
         return cls(model, addresses[np.argsort(_each("SCIPvarGetIndex", "i", addresses))])

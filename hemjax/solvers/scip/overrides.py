@@ -48,7 +48,7 @@ class Overrides:
             except KeyError:
                 self._note(f"this SCIP has no parameter {name}, so the policy goes without it")
                 continue
-            except (ValueError, TypeError, OverflowError):
+            except ValueError, TypeError, OverflowError:
                 raise InputError(f"this SCIP does not accept the policy's setting {name} = {value}") from None
             self.values[name] = value
             if name in (REMOVABLE_ROWS, INITIAL_ROWS):

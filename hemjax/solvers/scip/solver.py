@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 
-def solve(problem: "Problem", request: Request) -> Solution:
+def solve(problem: Problem, request: Request) -> Solution:
     started = time.process_time()
     with open_problem(problem) as model:
         rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.

@@ -41,7 +41,8 @@ def imitation_loss(predicted: Array, observed: Array, is_tried: Array) -> Array:
 
 def training_sizes(labels: Sequence[Label]) -> list[int]:
     """Compiling a gradient takes seconds, so training pads to two sizes, and leaves the rare larger graphs out."""
-    return np.unique(np.quantile([label.table.size for label in labels], _SIZE_QUANTILES, method="higher")).tolist()
+    sizes = np.quantile([label.table.size for label in labels], _SIZE_QUANTILES, method="higher")
+    return sorted(set(map(int, sizes)))
 
 
 def imitate(

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 lazy from importlib import metadata
 
 from hemjax.data.errors import require
 from hemjax.data.solution import Basis, Solution
 from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
-lazy from hemjax.data.problem import Problem
+
+if TYPE_CHECKING:  # A dataclass reads its annotations, which would set off a lazy import.
+    from hemjax.data.problem import Problem
 
 Backend = Literal["scip", "soplex", "highs", "clp", "gurobi"]
 SolverOption = Literal["scip", "highs", "clp", "gurobi"]

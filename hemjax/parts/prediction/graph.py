@@ -14,7 +14,8 @@ _TINY = 1e-9
 
 def base_values(view: View) -> np.ndarray:
     """For each column, the lower of the two whole values between which the network decides."""
-    return np.maximum(np.minimum(np.floor(view.point), view.problem.upper - 1), view.problem.lower)
+    below = np.minimum(np.floor(view.point), view.problem.upper - 1)
+    return np.maximum(below, view.problem.lower)
 
 
 def observe(view: View) -> Graph:

@@ -21,7 +21,8 @@ def likely_basis(problem: Problem, logits: np.ndarray) -> Basis:
     states = np.where(logits[:, UPPER] > logits[:, LOWER], UPPER, LOWER).astype(np.int8)
     lower, upper = np.append(problem.lower, problem.row_lower), np.append(problem.upper, problem.row_upper)
     states[np.isinf(lower) & np.isinf(upper)] = FREE
-    odds = np.clip(logits[:, BASIC] - np.logaddexp(logits[:, LOWER], logits[:, UPPER]), -_CERTAIN, _CERTAIN)
+    at_bound = np.logaddexp(logits[:, LOWER], logits[:, UPPER])
+    odds = (logits[:, BASIC] - at_bound).clip(-_CERTAIN, _CERTAIN)
     likely, tight = np.flatnonzero(odds[:columns] > _UNLIKELY), np.flatnonzero(odds[columns:] < -_UNLIKELY)
     states[columns:][odds[columns:] >= -_UNLIKELY] = BASIC
     if len(tight):

@@ -40,7 +40,8 @@ class Columns:
 
     def solutions(self, most: int) -> np.ndarray:
         """[solutions, columns], the best first."""
-        return np.reshape([self._values(one) for one in _listed(self.model, "Sols")[:most].tolist()], (-1, len(self)))
+        best = _listed(self.model, "Sols")[:most].tolist()
+        return np.reshape([self._values(one) for one in best], (len(best), len(self)))
 
     def offer(self, values: np.ndarray, finder: Heur) -> bool:
         """Whether SCIP has taken the solution. It checks it against the whole model."""

@@ -13,6 +13,7 @@ from hemjax.execution.instances import scan
 from hemjax.execution.pool import Pool
 from hemjax.execution.runner import Runner
 from hemjax.measuring.comparison import compare
+from hemjax.measuring.evaluation import controls
 from hemjax.measuring.statistics import shifted_geometric_mean
 
 _LARGER_SEED = 14
@@ -67,12 +68,9 @@ def main(
 
 
 def _reduced(policy: Policy, without: tuple[str, ...] | None) -> list[Arm]:
-    names = [name for name in policy.parts if name != "settings" and (without is None or name in without)]
-    arms = [Arm(f"without {name}", policy.without(name)) for name in names]
-    for name in names if without is None else ():
-        controls = policy.parts[name].controls(policy.training)
-        arms += [Arm(label, policy.with_part(control)) for label, control in controls.items()]
-    return arms
+    if without is None:
+        return [arm for arm in controls(policy) if not arm.other_seed]
+    return [Arm(f"without {name}", policy.without(name)) for name in without if name in policy.parts]
 
 
 if __name__ == "__main__":

@@ -27,10 +27,14 @@ from hemjax.parts.cuts.observation import input_width
 from hemjax.parts.cuts.part import Cuts
 from hemjax.parts.cuts.rules import random_cuts
 from hemjax.parts.local_search.part import LocalSearch
+from hemjax.parts.prediction import network as prediction
+from hemjax.parts.prediction.architecture import PredictionArchitecture
+from hemjax.parts.prediction.part import Prediction
 from hemjax.parts.start.learner import ARCHITECTURE as START
 from hemjax.parts.start.part import Start
 from hemjax.policy.file import SHIPPED
 from hemjax.policy.safety_net import Kind
+from hemjax.policy.search.heuristic import Effort
 from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.scip.parameters import PROTOCOLS
 from hemjax.solvers.solver import Backend, solver_of
@@ -44,6 +48,11 @@ def random_settings(backend: Backend = "scip") -> Parameters:
     return space.parameters(
         {name: RNG.choice(list(knob.options)) for name, knob in space.knobs.items() if RNG.random() < 0.5}
     )
+
+
+def random_search() -> Policy:
+    effort = Effort(share=RNG.random(), seconds=0.02, settings=random_settings())
+    return Policy.of(random_settings(), LocalSearch(), Prediction(effort=effort))
 
 
 def untrained(part: Any, init: Any, architecture: Any, features: int) -> hemjax.Part:
@@ -70,6 +79,8 @@ def milp_arms(draws: int) -> list[Arm]:
             Arm(f"local search, random {draw}", Policy.of(random_settings(), *[brancher][: draw % 2], LocalSearch()))
             for draw in range(draws)
         ),
+        Arm("untrained prediction", Policy([Prediction(prediction.fresh_params(PredictionArchitecture(), 0))])),
+        *(Arm(f"search, random {draw}", random_search()) for draw in range(draws)),
         *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
     ]
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,7 +24,7 @@ _FIRST_SEED: dict[Purpose, int] = {"training": 1, "validation": 2 * _SEEDS_PER_P
 VALIDATION_SHARE = 0.3
 TEST_SHARE = 0.2
 FEWEST_FOR_TEST = 15
-_FEWEST_READ = 16
+_FEWEST_READ, _FEWEST_NEW = 16, 10
 log = logging.getLogger(__name__)
 
 
@@ -102,8 +102,15 @@ def scan(
     return sorted(found.values(), key=lambda instance: instance.name)
 
 
-def split(instances: list[Instance], seed: int) -> Split:
-    """A lone instance has to serve for both training and validation."""
+def split(instances: list[Instance], seed: int, seen: Collection[str] = ()) -> Split:
+    """Those that an earlier policy has `seen` go to training, if the others are enough to judge it by.
+
+    A lone instance has to serve for both training and validation.
+    """
+    new = [one for one in instances if one.digest not in seen and one.signature not in seen]
+    if _FEWEST_NEW <= len(new) < len(instances):
+        parts = split(new, seed)
+        return replace(parts, training=parts.training + [one for one in instances if one not in new])
     ordered = sorted(instances, key=lambda instance: instance.digest)
     shuffled = [ordered[index] for index in np.random.default_rng(seed).permutation(len(ordered))]
     tests = round(TEST_SHARE * len(shuffled)) if len(shuffled) >= FEWEST_FOR_TEST else 0

@@ -30,6 +30,7 @@ _SHIFTS: dict[Measure, float] = {
     "time_to_gap": SHIFT,
 }
 ANYTIME_MEASURES: tuple[Measure, ...] = ("primal_integral", "time_to_gap")
+_NEEDS = {"integral": "integral", **dict.fromkeys(ANYTIME_MEASURES, "progress")}  # of a result, for each measure
 _NO_SHIFT = 1e-6
 _OTHER_SEEDS = 10_000
 
@@ -59,7 +60,7 @@ class Comparison:
         return [result for seeds in self.results[arm] for result in seeds]
 
     def reports(self, arm: str, measure: Measure) -> bool:
-        needed = "progress" if measure in ANYTIME_MEASURES else "integral" if measure == "integral" else "seconds"
+        needed = _NEEDS.get(measure, "seconds")
         return all(getattr(one, needed) is not None or one.status == "lost" for one in self.flat(arm))
 
     def values(self, arm: str, measure: Measure = "time") -> np.ndarray:

@@ -62,11 +62,14 @@ def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
     run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, typical, run.draws)
     holder = None if holder is None or holder.is_stock else holder
 
+    def final_gate() -> Gate:
+        return _narrowed(run, gate) if run.trials.measure == "integral" else gate
+
     def learning_time(policy: Policy, joining: int = 0) -> Budget:
         """A turn also leaves the least that the gate needs if its part joins."""
         seconds = partial(_gate_seconds, run, stock_times=times, has_holder=holder is not None)
-        parts = len(policy.parts)
-        return run.budget.minus(max(seconds(gate, parts), seconds(replace(gate, spare=[]), parts + joining)))
+        parts, own = len(policy.parts), final_gate()
+        return run.budget.minus(max(seconds(own, parts), seconds(replace(own, spare=[]), parts + joining)))
 
     learners = _learners(run)
     policy = _rehomed(start, run, _kinds(run, times))
@@ -79,7 +82,7 @@ def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
     for name, learner in learners.items():
         policy = _step(run, f"{name} finish", partial(learner.finish, policy, learning_time(policy)))
     run.runner.observers.clear()
-    return conclude(run, gate, policy, holder)
+    return conclude(run, final_gate(), policy, holder)
 
 
 def _learners(run: Run) -> dict[str, Learner]:
@@ -118,13 +121,10 @@ def _open_gate(run: Run) -> Gate:
     look = run.stage("first look", partial(take_first_look, run, gate), each_budget=True)
     run.time_limit = look["time_limit"]
     gate = replace(gate, time_limit=run.time_limit)
-    if look["times_out"]:  # Then every arm costs as much as stock does.
-        gate = replace(gate, instances=gate.instances[: max(FIRST_LOOK, run.runner.pool.workers)])
 
     def plan() -> dict:
-        planned = gate.planned(
-            _STOCK_SHARE * run.planned_seconds, run.budget.share(_STOCK_SHARE), not look["times_out"]
-        )
+        own = _narrowed(run, gate) if look["times_out"] else gate
+        planned = own.planned(_STOCK_SHARE * run.planned_seconds, run.budget.share(_STOCK_SHARE), not look["times_out"])
         sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
         run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
         return {
@@ -134,6 +134,12 @@ def _open_gate(run: Run) -> Gate:
         }
 
     return gate.with_plan(**run.stage("validation plan", plan, each_budget=True))
+
+
+def _narrowed(run: Run, gate: Gate) -> Gate:
+    """For solves that time out, where every arm costs as much as stock does."""
+    most = max(FIRST_LOOK, run.runner.pool.workers)
+    return replace(gate, instances=gate.instances[:most], spare=gate.spare[: max(most - len(gate.instances), 0)])
 
 
 def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:

@@ -131,7 +131,8 @@ def _settle_split(
         return parts
     linear = solver not in (None, "scip") or not any(issubclass(part, ScipPart) for part in config.part_types())
     found = scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
-    parts = split(found, config.seed if config.split_seed is None else config.split_seed)
+    seen = () if config.target else set(load(config.start_from, parts=config.own_code()).training.get("seen", ()))
+    parts = split(found, config.seed if config.split_seed is None else config.split_seed, seen)
     if config.target is not None:
         targets = scan(config.target, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
         is_new = {one.signature for one in targets}.isdisjoint(one.signature for one in found)

@@ -7,6 +7,7 @@ from hemjax import Policy, Result
 from hemjax.data.likeness import envelope_of, problem_traits
 from hemjax.data.progress import Mark
 from hemjax.data.storage import read_lines
+from hemjax.execution.instances import Instance, split
 from hemjax.parts.local_search.part import LocalSearch
 from hemjax.parts.prediction.part import Prediction
 from hemjax.policy.safety_net import Kind, admit
@@ -69,6 +70,14 @@ def test_targets_get_a_gate_and_a_kind_of_their_own_and_can_be_added_later(
     solves_per_minute(1)
     for out, options in (("both", {"target": targets, "minutes": 1.21}), ("next", {"start_from": tmp_path / "both"})):
         assert hemjax.train(graphs, tmp_path / out, **QUICK | options).fingerprint() == policy.fingerprint()
+
+
+def test_a_policy_to_start_from_is_judged_on_instances_that_it_has_not_seen():
+    instances = [Instance(name, "", name, []) for name in map(str, range(40))]
+    seen = {one.digest for one in instances[:20]}
+    parts = split(instances, 0, seen)
+    assert (len(parts.training), len(parts.validation), len(parts.test)) == (30, 6, 4)
+    assert seen.isdisjoint(one.digest for one in parts.validation + parts.test)
 
 
 def test_targets_and_starts_that_cannot_serve_are_refused(graphs, tmp_path):

@@ -64,7 +64,7 @@ class MemoryLearner(Learner):
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
         """With all that the later solves have added."""
-        if Memory.name not in policy.parts:
+        if Memory.name not in policy.parts or self._obstacle():
             return policy
         self.store.save()
         return policy.with_part(self.store.memory(policy.parts[Memory.name].use))

@@ -11,7 +11,9 @@ from hemjax import Arm, Policy
 from hemjax.measuring.evaluation import controls
 
 
-def main(family: str, /, out: Path, minutes: float = 30, time_limit: float = 60, seed: int = 0) -> None:
+def main(
+    family: str, /, out: Path, minutes: float = 30, time_limit: float = 60, tests: int = TEST_INSTANCES, seed: int = 0
+) -> None:
     """Repeating the command resumes it.
 
     Args:
@@ -20,13 +22,14 @@ def main(family: str, /, out: Path, minutes: float = 30, time_limit: float = 60,
         out: Where to keep the instances, the run and the results.
         minutes: For training.
         time_limit: Seconds per test solve.
+        tests: The most test instances.
         seed: Of the training run.
     """
     if family in LARGE_SIZES:
         policy = hemjax.load(family)
-        hemjax.generate(family, test := out / "test", count=TEST_INSTANCES, seed=TEST_SEED, **LARGE_SIZES[family])
+        hemjax.generate(family, test := out / "test", count=tests, seed=TEST_SEED, **LARGE_SIZES[family])
     else:
-        training, test = prepare(family, out)
+        training, test = prepare(family, out, tests=tests)
         policy = hemjax.train(training, out / f"run-{seed}", minutes=minutes, seed=seed)
     rivals = [Arm("stock HiGHS", solver="highs"), Arm("aggressive heuristics", aggressive_scip())]
     rivals += [arm for arm in controls(policy) if arm.name == "LP-guided search"]

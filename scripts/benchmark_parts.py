@@ -17,6 +17,8 @@ from hemjax.measuring.evaluation import controls
 from hemjax.measuring.statistics import shifted_geometric_mean
 
 _LARGER_SEED = 14
+# As in the labels, it learns nothing else from the LPs that it solves.
+_STRONG_BRANCHING = {"branching/vanillafullstrong/priority": 10**8, "branching/vanillafullstrong/idempotent": True}
 
 
 def main(
@@ -31,6 +33,8 @@ def main(
     without: tuple[str, ...] | None = None,
     stock: bool = True,
     gurobi: bool = False,
+    teacher: bool = False,
+    shipped: bool = False,
 ) -> None:
     """Repeating the command resumes it.
 
@@ -45,14 +49,21 @@ def main(
         without: The parts to leave out in turn. By default all are, and each part's control takes its place too.
         stock: Run stock SCIP too.
         gurobi: Run stock Gurobi too.
+        teacher: Run strong branching in the network's place too, for its count of nodes.
+        shipped: Test the family's shipped policy, in place of training one.
     """
     training, test = prepare(family, out)
     if rows is not None:
         hemjax.generate(family, test := out / f"test-{rows}", count=TEST_INSTANCES, seed=_LARGER_SEED, rows=rows)
-    policy = hemjax.train(training, out / "run", minutes=minutes)
+    policy = hemjax.load(family) if shipped else hemjax.train(training, out / "run", minutes=minutes)
     arms = [Arm("policy", policy), *_reduced(policy, without)]
     if control:
         arms.append(Arm("settings run", hemjax.train(training, out / "control", minutes=minutes, parts=["settings"])))
+    if teacher:
+        strong = Policy.of({**policy.settings_for(0), **_STRONG_BRANCHING}).parts["settings"]
+        arms.append(
+            Arm("strong branching", Policy((policy.parts_for(0) | {"settings": strong}).values()).without("branching"))
+        )
     arms += [Arm("stock SCIP")] * stock + [Arm("stock Gurobi", solver="gurobi")] * gurobi
     with Pool() as pool:
         options: dict[str, Any] = {"seeds": seeds, "time_limit": time_limit, "store": out / f"{test.name}.jsonl"}

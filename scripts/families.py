@@ -16,15 +16,15 @@ LARGE_SIZES: dict[str, dict[str, Any]] = {
 }
 
 
-def prepare(family: str, out: Path, count: int = TRAINING_INSTANCES) -> tuple[Path, Path]:
-    """`family` names a generator, or a folder of which 30 evenly spaced files become the test set."""
+def prepare(family: str, out: Path, count: int = TRAINING_INSTANCES, tests: int = TEST_INSTANCES) -> tuple[Path, Path]:
+    """`family` names a generator, or a folder of which evenly spaced files, at most half, become the test set."""
     training, test = out / "training", out / "test"
     if family in GENERATORS:
         hemjax.generate(family, training, count=count, seed=TRAINING_SEED)
-        hemjax.generate(family, test, count=TEST_INSTANCES, seed=TEST_SEED)
+        hemjax.generate(family, test, count=tests, seed=TEST_SEED)
         return training, test
     files = sorted(Path(family).iterdir())
-    held_out = files[:: max(len(files) // TEST_INSTANCES, 2)][:TEST_INSTANCES]
+    held_out = files[:: max(len(files) // TEST_INSTANCES, 2)][:tests]
     for path in files:
         folder = test if path in held_out else training
         folder.mkdir(parents=True, exist_ok=True)

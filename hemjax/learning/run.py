@@ -111,9 +111,12 @@ class Run:
     def save(self, policy: Policy, **outcome: Any) -> Policy:
         """Write the policy, with where it came from, and its settings as .set files."""
         used = self.split.training + self.split.validation + self.split.targets
+        config = self.config.as_json() | {"time_limit": self.time_limit}
+        # A policy file is passed around, so it tells no paths.
+        config |= {name: Path(config[name]).name for name in ("target", "start_from") if config[name]}
         training = {
             **outcome,
-            "config": self.config.as_json() | {"time_limit": self.time_limit},
+            "config": config,
             "seen": sorted(
                 {*outcome.get("seen", ()), *(mark for one in used for mark in (one.digest, one.signature) if mark)}
             ),

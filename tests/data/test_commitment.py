@@ -71,7 +71,9 @@ def test_output_keeps_to_its_ramps_and_its_limits_at_a_start_and_a_stop(tmp_path
 
 
 def test_reserve_is_capacity_that_is_not_used(tmp_path):
-    assert solve_day(tmp_path, [60, 60], unit(10, 50, 1), reserves=[91, 0]).status == "infeasible"
+    for reserve, status in ((90, "optimal"), (91, "infeasible")):
+        (folder := tmp_path / status).mkdir()
+        assert solve_day(folder, [60, 60], unit(10, 50, 1), reserves=[reserve, 0]).status == status
 
 
 @given(st.integers(0, 999), st.integers(1, 7), st.integers(2, 26))

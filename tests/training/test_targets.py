@@ -58,6 +58,7 @@ def test_targets_get_a_gate_and_a_kind_of_their_own_and_can_be_added_later(
     policy = hemjax.train(graphs, tmp_path / "both", target=targets, **QUICK)
     assert "on the targets" in capsys.readouterr().out
     assert (len(policy.kinds), policy.training["faults"], len(policy.training["seen"])) == (2, [], 2 * (19 + 10))
+    assert str(targets).encode() not in (tmp_path / "both" / "policy.safetensors").read_bytes()
     assert hemjax.solve(min(targets.iterdir()), policy).fallback is None
     assert "the targets" in (tmp_path / "both" / "report.html").read_text()
 

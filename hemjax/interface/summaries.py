@@ -13,10 +13,19 @@ from hemjax.solvers.solver import MEASURE_NAMES, Measure
 
 
 def evaluation_verdict(evaluation: Evaluation) -> str:
-    gain, stock = evaluation.speedup, f"stock {evaluation.solver}"
-    if evaluation.rows["policy"].wrong:
-        return f"The policy gave {evaluation.rows['policy'].wrong} wrong answer(s); do not use it."
-    figure = f"{gain} in {MEASURE_NAMES[evaluation.measure]}, p = {gain.p_value:.2g}"
+    own, stock = evaluation.rows["policy"], evaluation.rows["stock"]
+    if own.wrong:
+        return f"The policy gave {own.wrong} wrong answer(s); do not use it."
+    if evaluation.measure != "integral" or "primal_integral" not in own.anytime:
+        return _judgement(evaluation, evaluation.speedup, evaluation.measure)
+    primal = _judgement(evaluation, own.anytime["primal_integral"].speedup, "primal_integral")
+    gaps = f"The mean final gap is {own.gap:.2%}, and stock's {stock.gap:.2%}."
+    return f"{primal} In primal-dual integral the ratio is {evaluation.speedup}. {gaps}"
+
+
+def _judgement(evaluation: Evaluation, gain: Speedup, measure: Measure) -> str:
+    stock = f"stock {evaluation.solver}"
+    figure = f"{gain} in {MEASURE_NAMES[measure]}, p = {gain.p_value:.2g}"
     if len(evaluation.comparison.instances) < FEWEST_TO_VALIDATE:
         return (
             f"{len(evaluation.comparison.instances)} instance(s) are too few for a verdict against {stock}: {figure}."

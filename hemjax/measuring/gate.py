@@ -24,6 +24,7 @@ _PRIMAL_MARGIN = 0.02  # by which the mean primal gap may exceed stock's
 _GAP_SHIFT = 1e-3  # Gaps far below this count as alike.
 _JOB_SECONDS = 0.05  # that a solve costs besides its own time
 _PACE_MARGIN = 1.3
+_UNTESTED: dict[str, Any] = {"solved": 0, "runs": 0, "mean": None, "speedup": None, "kept": True}
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,37 @@ class Gate:
         return compare(self.runner, arms, self.instances, purpose="validation", **options)  # type: ignore[arg-type]
 
     def judge(self, policy: Policy, budget: Budget) -> Verdict:
-        return Verdict() if policy.is_stock else self._opened(policy, budget)._eliminate(policy, budget)
+        return Verdict() if policy.is_stock else self._opened(policy, budget)._eliminate(policy, budget, {})
+
+    def judge_time_outs(self, policy: Policy, budget: Budget, shortest: float) -> Verdict:
+        """Every run costs its whole limit here. So the parts are judged first, in runs down to `shortest` seconds."""
+        if len(policy.parts) < 2:
+            return self.judge(policy, budget)
+        pruning = budget.minus(_PACE_MARGIN * self.stock_seconds())
+        affordable = pruning.left / (2 * len(policy.parts) * self.wall_seconds(1))
+        policy, rows = replace(self, time_limit=min(max(affordable // 1, shortest), self.time_limit))._prune(
+            policy, pruning
+        )
+        verdict = self._eliminate(policy, budget, rows)
+        if untested := [row["name"] for row in verdict.parts if not row["runs"] and row["kept"]]:
+            note = f"There was no time to validate {' and '.join(untested)} apart from the whole policy."
+            return replace(verdict, notes=[*verdict.notes, note])
+        return verdict
+
+    def _prune(self, policy: Policy, budget: Budget) -> tuple[Policy, dict[str, dict[str, Any]]]:
+        """The policy less its unproven parts, and the rows of those judged. Any that there is no time for stay."""
+        rows: dict[str, dict[str, Any]] = {}
+        while len(policy.parts) > 1 and (names := [name for name in policy.parts if name not in rows]):
+            arms = {"policy": policy} | {f"rival {name}": policy.without(name) for name in names}
+            ran = self._run([Arm(label, own, occasion=self.occasion) for label, own in arms.items()], budget)
+            if len(ran.instances) < len(self.instances):
+                return policy, rows | {name: _UNTESTED | {"name": name} for name in names}
+            judged = [_judged_row(name, ran, f"rival {name}", "integral") for name in names]
+            rows |= {row["name"]: row for row in judged if row["kept"]}
+            if unproven := [row for row in judged if not row["kept"]]:
+                weakest = min(unproven, key=lambda row: row["speedup"]["ratio"])
+                policy, rows[weakest["name"]] = policy.without(weakest["name"]), weakest
+        return policy, rows
 
     def _opened(self, policy: Policy, budget: Budget) -> Gate:
         """If the time may run out, run the first part alone ahead of the slow arms, so that it can stay.
@@ -114,10 +145,11 @@ class Gate:
         filled.compare(arms, budget)
         return filled
 
-    def _eliminate(self, policy: Policy, budget: Budget) -> Verdict:
+    def _eliminate(self, policy: Policy, budget: Budget, judged: dict[str, dict[str, Any]]) -> Verdict:
         """Drop the part with the weakest case, one at a time, until each that is left has made its own."""
-        dropped: list[dict[str, Any]] = []
-        proven: dict[str, dict[str, Any]] = {}  # Dropping a part that adds nothing takes nothing from their case.
+        dropped = [row for row in judged.values() if not row["kept"]]
+        # A part stays proven while those that are dropped added nothing.
+        proven = {name: row for name, row in judged.items() if row["kept"]}
         verdict, notes = Verdict(), []
         while not policy.is_stock:
             open_cases = {name: policy.without(name) for name in policy.parts if name not in proven}

@@ -158,17 +158,17 @@ def _gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has
     """The gate runs the policy, the policy without each part, and any holder."""
     trials, stock_mean, parts = run.trials, float(stock_times.mean()), max(parts, 1)
     stock = gate.wall_seconds(stock_mean)
-    times_out = trials.measure == "integral"
-    per_solve = min(math.inf if times_out else _MEAN_OVER_TYPICAL * trials.typical, 1.1 * stock_mean)
-    arms = parts + has_holder
-    needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
-    if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
-        needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
-    may_be_close = parts == 1 if times_out else np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical
-    if may_be_close:
-        needed += stock  # A gain that may not be clear has stock run again beside it.
-    if times_out:
-        needed += long_run_seconds(run)
+    if trials.measure == "integral":
+        # A lone part has stock run again beside it. Several are judged apart in short runs, about twice each.
+        needed = (1 + has_holder) * 1.3 * stock + long_run_seconds(run)
+        needed += stock if parts == 1 else 2 * parts * gate.wall_seconds(trials.time_limit)
+    else:
+        per_solve, arms = min(_MEAN_OVER_TYPICAL * trials.typical, 1.1 * stock_mean), parts + has_holder
+        needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
+        if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
+            needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
+        if np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
+            needed += stock  # A gain that may not be clear has stock run again beside it.
     return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * run.planned_seconds, 0.8 * run.budget.left)
 
 

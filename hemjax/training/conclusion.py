@@ -24,7 +24,9 @@ def conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> 
         kinds = (Kind(kind.envelope, patience, 8 * patience, tuned_on_time_outs=True) for kind in candidate.kinds)
         candidate = candidate.but(kinds=tuple(kinds))
     budget = run.budget.minus(min(long_run_seconds(run), 0.5 * run.budget.left) if times_out else 0)
-    verdict = gate.judge(candidate, budget)
+    verdict = (
+        gate.judge_time_outs(candidate, budget, run.trials.time_limit) if times_out else gate.judge(candidate, budget)
+    )
     policy, notes = verdict.policy, run.notes + verdict.notes
     if holder is not None and (policy.is_stock or not gate.beats(policy, holder, budget)):
         kept = "This run found nothing that beats the policy validated earlier, so that stays."

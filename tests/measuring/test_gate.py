@@ -155,6 +155,25 @@ def test_the_settings_survive_when_the_time_runs_out_over_a_later_part(allowed):
     assert [*verdict.policy.parts] == ["settings"]
 
 
+@pytest.mark.parametrize(("allowed", "parts"), [(99, ["settings"]), (12, ["settings", "idle"])])
+def test_on_time_outs_parts_are_judged_in_short_runs_and_stay_if_there_is_no_time(allowed, parts):
+    def outcome(policy, number):
+        return Result(
+            "", "time_limit", 100, 600, bound=90, integral=(1000 if "settings" in policy.parts else 9000) + number
+        )
+
+    class Shortening(SimulatedGate):
+        def _run(self, arms, budget):
+            limits.add(self.time_limit)
+            finished = self.instances[: allowed // len(arms) if self.time_limit < 600 else None]
+            return super(Shortening, replace(self, instances=finished))._run(arms, budget)
+
+    limits, gate = set(), Shortening(**vars(simulated(8, outcome)))
+    verdict = gate.judge_time_outs(Policy.of({"lp/pricing": "s"}, Idle()), Budget.of(0), 50)
+    assert ([*verdict.policy.parts], limits) == (parts, {50, 600})
+    assert any("no time to validate" in note for note in verdict.notes) == ("idle" in parts)
+
+
 def test_a_large_gain_that_four_instances_leave_uncertain_is_judged_on_more():
     def outcome(policy, number):
         return Result("", "optimal", 1, 12 if policy.is_stock else (11, 0.2, 0.3, 0.2, 1, 0.5, 2, 0.4)[number])

@@ -24,6 +24,8 @@ _PRIMAL_MARGIN = 0.02  # by which the mean primal gap may exceed stock's
 _GAP_SHIFT = 1e-3  # Gaps far below this count as alike.
 _JOB_SECONDS = 0.05  # that a solve costs besides its own time
 _PACE_MARGIN = 1.3
+# A few integrals scatter so widely that they seldom prove even this gain. Losing it costs more than an idle part does.
+_LARGE_GAIN = 2.0
 _UNTESTED: dict[str, Any] = {"solved": 0, "runs": 0, "mean": None, "speedup": None, "kept": True}
 
 
@@ -121,6 +123,9 @@ class Gate:
             if len(ran.instances) < len(self.instances):
                 return policy, rows | {name: _UNTESTED | {"name": name} for name in names}
             judged = [_judged_row(name, ran, f"rival {name}", "integral") for name in names]
+            for row in judged:
+                row["mean"] = None  # That of short runs does not compare with stock's.
+                row["kept"] |= row["speedup"]["ratio"] >= _LARGE_GAIN and not ran.wrong("policy")
             rows |= {row["name"]: row for row in judged if row["kept"]}
             if unproven := [row for row in judged if not row["kept"]]:
                 weakest = min(unproven, key=lambda row: row["speedup"]["ratio"])

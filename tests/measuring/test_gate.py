@@ -174,6 +174,16 @@ def test_on_time_outs_parts_are_judged_in_short_runs_and_stay_if_there_is_no_tim
     assert any("no time to validate" in note for note in verdict.notes) == ("idle" in parts)
 
 
+@pytest.mark.parametrize(("best_gain", "is_kept"), [(40, True), (4, False)])
+def test_on_time_outs_a_large_gain_that_scatters_is_kept(best_gain, is_kept):
+    def outcome(policy, number):
+        gain = (best_gain if number % 2 else 0.5) ** ("idle" in policy.parts) * 5 ** ("settings" in policy.parts)
+        return Result("", "time_limit", 100, 600, bound=90, integral=(9000 + number) / gain)
+
+    verdict = simulated(6, outcome).judge_time_outs(Policy.of({"lp/pricing": "s"}, Idle()), Budget.of(0), 50)
+    assert ("idle" in verdict.policy.parts) == is_kept
+
+
 def test_a_large_gain_that_four_instances_leave_uncertain_is_judged_on_more():
     def outcome(policy, number):
         return Result("", "optimal", 1, 12 if policy.is_stock else (11, 0.2, 0.3, 0.2, 1, 0.5, 2, 0.4)[number])

@@ -26,10 +26,10 @@ def take_first_look(run: Run, gate: Gate) -> dict[str, Any]:
         return {"time_limit": run.time_limit, "times_out": False}
     expected = float(np.median([expected_seconds(result, seconds) for result in results]))
     is_long, limit = not any(result.solved for result in results), run.time_limit
-    if is_long and expected > limit:
-        is_chosen = run.config.time_limit is not None
-        # Where none ends, twice as many runs of half the length tell more.
-        limit = max(min(limit if is_chosen else limit / 2, run.planned_seconds / _FEWEST_ROUNDS), seconds)
+    if is_long and expected > limit and run.config.time_limit is None:
+        limit /= 2  # Where none ends, twice as many runs of half the length tell more.
+    if not all(result.solved for result in results):
+        limit = max(min(limit, run.planned_seconds / _FEWEST_ROUNDS), seconds)
     sentences = [_pace(run, results, seconds, expected), _prospect(run, expected)]
     sentences += [f"Solves now stop after {limit:.3g} s."] * (limit != run.time_limit)
     run.report("forecast", " ".join(sentences), expected_seconds=expected)

@@ -8,6 +8,7 @@ from pyscipopt import SCIP_PARAMSETTING, Model
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.storage import read_lines
+from hemjax.interface.summaries import evaluation_verdict
 from hemjax.parts.cuts.rules import best_cuts
 from hemjax.policy.attachment import Attachment
 
@@ -94,6 +95,14 @@ def count(cuts):
 def rule(cuts, rng):
     return hemjax.Selection(range(count(cuts)))
 """
+
+
+def test_where_solves_time_out_the_verdict_gives_both_integrals_and_the_final_gaps(tmp_path):
+    hemjax.generate("setcover", tmp_path, count=2, rows=1000, columns=1000)
+    evaluation = hemjax.evaluate(tmp_path, Policy.of({"lp/pricing": "s"}), time_limit=0.3, controls=False, quiet=True)
+    primal, gap = evaluation.rows["policy"].anytime["primal_integral"].speedup, evaluation.rows["stock"].gap
+    for figure in (f"{primal} in primal integral", f"ratio is {evaluation.speedup}", f"stock's {gap:.2%}"):
+        assert figure in evaluation_verdict(evaluation)
 
 
 def test_results_are_reused_only_until_the_users_code_is_edited(tmp_path, monkeypatch):

@@ -69,9 +69,9 @@ def test_files_may_come_change_and_go_during_a_run_and_between_sittings(graphs, 
 def test_the_gate_can_be_passed_when_stock_finished_one_validation_solve_at_first(graphs, tmp_path, monkeypatch):
     planned = Gate.planned
 
-    def after_one_solve(gate, seconds, budget):
+    def after_one_solve(gate, seconds, budget, more_seeds):
         Gate(gate.runner, gate.instances[:1], gate.time_limit, gate.store, "").compare([], UNLIMITED)
-        return planned(gate, 600, Budget.of(0))
+        return planned(gate, 600, Budget.of(0), more_seeds)
 
     monkeypatch.setattr(Gate, "planned", after_one_solve)
     policy = hemjax.train(graphs, tmp_path, **QUICK)

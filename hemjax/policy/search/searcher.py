@@ -20,7 +20,7 @@ from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.scip.bulk import Columns, read_linear_rows
 from hemjax.solvers.scip.events import Watcher
 
-_EARLY_STEPS = (16, 48)  # of the rough LP. A dive follows each, for a solution long before there is a guess.
+_EARLY_STEPS = (10, 48)  # of the rough LP. A dive follows each, so that a first solution does not wait for the rest.
 _KEPT_FIXINGS = 4
 _QUICK_SHARE = 0.3  # of a sub-MIP's limit
 _LIMIT_OVER_BUILDING = 8  # A large sub-MIP needs at least this many times as long as it took to build.
@@ -49,9 +49,12 @@ class Searcher:
         self._latest: tuple[np.ndarray, np.ndarray] | None = None  # an incumbent, and the guess around it
 
     def dive_at_once(self) -> None:
+        """A network makes a good guess from an LP that is still far too rough to round."""
         for steps in _EARLY_STEPS if self._problem.is_integer.all() else ():
             self._view.rough.advance(steps)
             self._dive(lp_guess(self._view))
+            if self._sources and steps == _EARLY_STEPS[0]:
+                self._dive(self._guess(None))
 
     def look(self, lp_is_solved: bool) -> None:
         """Take in the solve's LP solution. Dive at the first look, at the first LP, and until there is a solution."""

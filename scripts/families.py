@@ -16,12 +16,14 @@ LARGE_SIZES: dict[str, dict[str, Any]] = {
 }
 
 
-def prepare(family: str, out: Path, count: int = TRAINING_INSTANCES, tests: int = TEST_INSTANCES) -> tuple[Path, Path]:
+def prepare(
+    family: str, out: Path, count: int = TRAINING_INSTANCES, tests: int = TEST_INSTANCES, **sizes: Any
+) -> tuple[Path, Path]:
     """`family` names a generator, or a folder of which evenly spaced files, at most half, become the test set."""
     training, test = out / "training", out / "test"
     if family in GENERATORS:
-        hemjax.generate(family, training, count=count, seed=TRAINING_SEED)
-        hemjax.generate(family, test, count=tests, seed=TEST_SEED)
+        hemjax.generate(family, training, count=count, seed=TRAINING_SEED, **sizes)
+        hemjax.generate(family, test, count=tests, seed=TEST_SEED, **sizes)
         return training, test
     files = sorted(Path(family).iterdir())
     held_out = files[:: max(len(files) // TEST_INSTANCES, 2)][:tests]

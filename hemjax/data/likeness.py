@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from scipy.cluster.hierarchy import fclusterdata
 
-lazy from hemjax.data.problem import Problem
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 Traits = Sequence[float]
 
@@ -131,6 +132,8 @@ def envelope_of(instances: Sequence[Traits]) -> Envelope:
 
 def find_kinds(instances: Sequence[Traits], *, most: int, smallest: int) -> list[list[int]]:
     """Group instances that a chain of look-alikes connects. Groups too small to learn from join the nearest one."""
+    from scipy.cluster.hierarchy import fclusterdata  # Slow to import, and a plain solve never needs it.
+
     if len(instances) < 2 * smallest:
         return [list(range(len(instances)))]
     labels = fclusterdata(np.divide(instances, _SLACKS), t=0.75, criterion="distance", metric="chebyshev")

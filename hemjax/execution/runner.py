@@ -26,7 +26,6 @@ from hemjax.policy.policy import Policy
 from hemjax.policy.rollout import run_job
 from hemjax.solvers.files.model_file import file_digest
 from hemjax.solvers.solver import Backend
-lazy from hemjax.execution.dask_pool import DaskPool
 
 GRACE_SECONDS = 60.0  # for reading and compiling, before a worker counts as hung
 _PACE_WINDOW = 40  # solves
@@ -53,6 +52,8 @@ def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextM
     if scheduler is None:
         return Pool(workers)
     import_extra("distributed", "cluster")
+    from hemjax.execution.dask_pool import DaskPool
+
     return DaskPool(scheduler, workers)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hemjax.data.errors import require
 from hemjax.data.storage import require_target
@@ -12,11 +12,10 @@ from hemjax.measuring import evaluation
 from hemjax.policy.file import PolicySource, load
 from hemjax.policy.policy import Policy
 from hemjax.training import train as training
-lazy from hemjax.interface import plots, reordering
-lazy from hemjax.interface.reordering import Reordering
-lazy from hemjax.interface.report import REPORT_FILE, write_evaluation_report, write_training_report
-lazy from hemjax.measuring.variability import Variability
-lazy from hemjax.measuring.variability import variability as measure
+
+if TYPE_CHECKING:
+    from hemjax.interface.reordering import Reordering
+    from hemjax.measuring.variability import Variability
 
 Place = str | os.PathLike
 
@@ -25,6 +24,8 @@ def train(instances: Place, out: Place, *, quiet: bool = False, **options: Any) 
     """Train a policy on a folder of instances, or resume the run in `out`. The options are `hemjax train`'s."""
     with messages_shown(quiet):
         policy = training.train(instances, out, **options)
+    from hemjax.interface.report import REPORT_FILE, write_training_report
+
     write_training_report(Path(out), policy)
     if not quiet:
         print_training(policy)
@@ -48,6 +49,8 @@ def evaluate(
     if not quiet:
         print_evaluation(result)
     if out is not None:
+        from hemjax.interface.report import REPORT_FILE, write_evaluation_report
+
         write_evaluation_report(Path(out), Path(instances), result, loaded, run if run and run.is_dir() else None)
         if not quiet:
             show(f"Report: {Path(out, REPORT_FILE)}")
@@ -58,20 +61,28 @@ def reorder(
     file: Place, out: Place, policy: PolicySource, *, relax: bool = False, plot: Place | None = None
 ) -> Reordering:
     """Write the model in the policy's order, the permutation beside it, and to `plot` the matrix before and after."""
+    from hemjax.interface import reordering
+
     _require_picture(plot, file)
     done = reordering.reorder(file, out, policy, relax=relax)
     if plot is not None:
+        from hemjax.interface import plots
+
         plots.save_figure(plots.matrices({"Before": done.before, "After": done.after}), Path(plot))
     return done
 
 
 def variability(file: Place, *, plot: Place | None = None, quiet: bool = False, **options: Any) -> Variability:
     """How much a model's solve varies with its order and with the seed. The options are `hemjax variability`'s."""
+    from hemjax.measuring.variability import variability as measure
+
     _require_picture(plot, file)
     found = measure(file, **options)
     if not quiet:
         show(f"{file}, {found.solver}", variability_sheet(found), found.verdict)
     if plot is not None:
+        from hemjax.interface import plots
+
         panels = {
             name: {varied: found.values(varied, name) for varied in found.runs} for name in ("iterations", "seconds")
         }

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hemjax.data.likeness import envelope_of
 from hemjax.execution.budget import Budget
@@ -10,8 +10,9 @@ from hemjax.learning.run import CHECKPOINT_FILE, Run
 from hemjax.policy.part import Part, ScipPart
 from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import Kind
-lazy from hemjax.learning.reinforce import Trainer
-lazy from hemjax.learning.task import Task
+
+if TYPE_CHECKING:
+    from hemjax.learning.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +68,8 @@ class NetworkLearner(Learner):
         run, checkpoint = self.run, self.run.folder / f"{self.checkpoint_name(base)}-{CHECKPOINT_FILE}"
         if budget.left < self.least_seconds:
             return self._too_short()
+        from hemjax.learning.reinforce import Trainer
+
         task = self.task(base, self.auto_options())
         # The validation instances are kept for the gate.
         task.training, task.validation, task.time_limit = (
@@ -88,6 +91,8 @@ class NetworkLearner(Learner):
         return self.train_and_save(task)
 
     def train_and_save(self, task: Task, **outcome: Any) -> Policy:
+        from hemjax.learning.reinforce import Trainer
+
         run = self.run
         if (batch := math.ceil(run.config.solves / task.schedule.steps)) < run.runner.pool.workers / 2:
             log.warning("Batches of %d solves leave workers idle; raise --batch-instances.", batch)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-lazy from scipy import stats
 
 SHIFT = 1.0
 SMALLEST_GAIN = 1.03
@@ -62,6 +61,8 @@ class _Pairs:
         return _Pairs(np.log(np.stack([baseline, candidate]) + shift).mean(axis=2), lambda means: np.exp(means) - shift)
 
     def speedup(self) -> Speedup:
+        from scipy import stats
+
         ratio, differences = self.ratio(), self.values[0] - self.values[1]
         if len(differences) < 2:
             return Speedup(ratio, min(ratio, 1) / _WIDEST, max(ratio, 1) * _WIDEST, 1.0)
@@ -79,6 +80,8 @@ class _Pairs:
         The standard error is the jackknife's, which leaves out each instance in turn. Differences of shifted logs
         would not do: the shift makes one and the same gain look small on quick instances and large on slow ones.
         """
+        from scipy import stats
+
         count, ratio = self.values.shape[1], self.ratio()
         left_out = np.log(self._divide((self.values.sum(axis=1, keepdims=True) - self.values) / (count - 1)))
         error = max(left_out.std() * np.sqrt(count - 1), _TIMER_NOISE / np.sqrt(count))
@@ -86,6 +89,8 @@ class _Pairs:
         return float(ratio * np.exp(-margin)), float(ratio * np.exp(margin))
 
     def bootstrap(self) -> tuple[float, float]:
+        from scipy import stats
+
         def ratio(above: np.ndarray, below: np.ndarray, axis: int) -> np.ndarray:
             return self._divide(np.stack([above.mean(axis), below.mean(axis)]))
 

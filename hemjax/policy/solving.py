@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from hemjax.data.errors import require
 from hemjax.data.result import Result
@@ -16,7 +16,9 @@ from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
 from hemjax.solvers.files.model_text import model_format
 from hemjax.solvers.solver import SolverOption
-lazy from hemjax.data.problem import Problem
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,8 @@ def solve(
 
 
 def _checked(problem: Problem, relax: bool) -> Problem:
+    from hemjax.data.problem import Problem  # SciPy would slow the start of every solve of a file.
+
     advice = "; for a PySCIPOpt model, use hemjax.attach" * type(problem).__module__.startswith("pyscipopt")
     require(isinstance(problem, Problem), f"solve takes a path or a Problem, not a {type(problem).__name__}{advice}")
     return problem.checked().relaxed() if relax else problem.checked()

@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
-lazy from importlib import metadata
 
 from hemjax.data.errors import require
 from hemjax.data.solution import Basis, Solution
 from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
 
-if TYPE_CHECKING:  # A dataclass reads its annotations, which would set off a lazy import.
+if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 Backend = Literal["scip", "soplex", "highs", "clp", "gurobi"]
@@ -75,6 +74,8 @@ class Solver:
             require(self.may_store(name, value), f"a policy may not set {name} to {value}")
 
     def version(self) -> str:
+        from importlib import metadata
+
         with suppress(metadata.PackageNotFoundError):
             return f"{self.package} {metadata.version(self.package)}"
         return "unknown"

@@ -10,7 +10,6 @@ import hemjax
 from hemjax.interface.commands import options_without
 from hemjax.measuring.options import CodeOption, EvaluateOptions
 from hemjax.training.config import TrainOptions
-lazy from hemjax.training.train import saved_options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +40,8 @@ class Repeat(CodeOption):
     """The address of a Dask scheduler."""
 
     def run(self) -> int:
+        from hemjax.training.train import saved_options
+
         instances, options = saved_options(self.folder)
         hemjax.train(instances, **options | options_without(self, "folder"))
         return 0

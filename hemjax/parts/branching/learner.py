@@ -21,9 +21,6 @@ from hemjax.parts.branching.teaching.tree_share import TreeProbe
 from hemjax.policy.file import load, save
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
-lazy from hemjax.learning.reinforce import Trainer
-lazy from hemjax.parts.branching.teaching.imitation import imitate, training_sizes
-lazy from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions
 
 WEIGHTS_FILE = "branching.safetensors"
 _LEAST_SECONDS = 20.0  # for a round of labels and imitation
@@ -72,6 +69,9 @@ class BranchingLearner(Learner):
 
     def _fine_tuned(self, base: Policy, student: Branching, budget: Budget) -> Branching:
         """By REINFORCE. The new weights replace the old only if they then win a race by a standard error."""
+        from hemjax.learning.reinforce import Trainer
+        from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions
+
         run, trials = self.run, self.run.trials
         task = BranchingTask(run, base, TuningOptions(seed=run.config.seed), student, self._sizes)
         task.training, task.validation, task.time_limit = trials.instances, trials.instances[:4], trials.ceiling
@@ -93,6 +93,8 @@ class BranchingLearner(Learner):
         return student
 
     def _imitate(self, architecture: BranchingArchitecture, params: dict[str, Any] | None, budget: Budget) -> Any:
+        from hemjax.parts.branching.teaching.imitation import imitate, training_sizes  # Only now is JAX worth loading.
+
         self._sizes = self._sizes or training_sizes(self._labels)
         return imitate(architecture, params, self._labels, self._sizes, seed=self.run.config.seed, budget=budget)
 

@@ -1,15 +1,15 @@
 """Learning a cut selector: in `auto` a small one that acts in every round, or one of the named methods."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hemjax.execution.budget import Budget
 from hemjax.learning.learner import NetworkLearner
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.solvers.scip.parameters import PROTOCOLS
-lazy from hemjax.learning.task import Task
-lazy from hemjax.parts.cuts.evolution import EvolutionTask
-lazy from hemjax.parts.cuts.task import CutTask
+
+if TYPE_CHECKING:
+    from hemjax.learning.task import Task
 
 
 class CutsLearner(NetworkLearner):
@@ -34,6 +34,9 @@ class CutsLearner(NetworkLearner):
         return Policy.of(PROTOCOLS[self.run.config.protocol], kinds=super().named_base().kinds)
 
     def task(self, base: Policy, options: Any) -> Task:
+        from hemjax.parts.cuts.evolution import EvolutionTask
+        from hemjax.parts.cuts.task import CutTask
+
         return (EvolutionTask if options.method == "sbp" else CutTask)(self.run, base, options)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from hemjax.parts.order.clusters import cluster_order, matches_any, read_groups
 from hemjax.parts.order.part import Order
 from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import read_problem
-lazy from hemjax.learning.task import Task
-lazy from hemjax.parts.order.task import OrderTask
+
+if TYPE_CHECKING:
+    from hemjax.learning.task import Task
 
 _AUTO_SOLVES = 4000
 _FIXED_ORDERS, _FIXED_ORDER_SHARE = 120, 0.15
@@ -34,6 +35,8 @@ class OrderLearner(NetworkLearner):
         return "order-with-start" if "start" in base.parts else "order"
 
     def task(self, base: Policy, options: Any) -> Task:
+        from hemjax.parts.order.task import OrderTask
+
         # After a predicted start, the chance of being basic is one more feature.
         return OrderTask(self.run, base, options, replace(architecture_of(options), start="start" in base.parts))
 

@@ -21,7 +21,6 @@ from hemjax.policy.job import Job, Rollout
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.policy.search.heuristic import Effort
-lazy from hemjax.parts.prediction import network
 
 STORE_FILE, PIECES_FOLDER = "findings.safetensors", "pieces"
 _LEAST_SECONDS = 30.0
@@ -119,6 +118,8 @@ class PredictionLearner(Learner):
         if len(views) < _FEWEST_LABELLED:
             run.note(Prediction.name, f"Only {len(views)} instance(s) had solutions, too few to train a network on.")
             return {}
+        from hemjax.parts.prediction import network  # Only now is JAX worth loading.
+
         architecture, labelled = PredictionArchitecture(), [view for own in views for view in own]
         fresh = network.fresh_params(architecture, run.config.seed)
         params = network.train(architecture, fresh, labelled, budget.share(_FITTING_SHARE))

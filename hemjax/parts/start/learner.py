@@ -16,8 +16,6 @@ from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import read_file
 from hemjax.solvers.solver import Backend, NoVerdict, Request, solver_of
-lazy from hemjax.learning.devices import describe_devices
-lazy from hemjax.parts.start.network import train_network
 
 ARCHITECTURE = GraphArchitecture(order="none", start=True, width=16, layers=2)
 _MOST_INSTANCES = 100
@@ -43,6 +41,9 @@ class StartLearner(Learner):
         if not labelled:
             run.notes.append("No optimal basis was found in the time for the part start.")
             return None
+        from hemjax.learning.devices import describe_devices
+        from hemjax.parts.start.network import train_network
+
         run.report("device", f"The learner runs on {describe_devices()}.", devices=describe_devices())
         return Start(ARCHITECTURE, train_network(labelled, ARCHITECTURE, run.config.seed, budget))
 

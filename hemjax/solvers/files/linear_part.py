@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pyscipopt import Model
 from pyscipopt.scip import Variable
-lazy from scipy import sparse
 
 from hemjax.data.solution import VIOLATED, is_feasible
 from hemjax.solvers.files.wrappers import collector_paused
-lazy from hemjax.data.problem import Problem
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 _CONSTRUCTS = {"nonlinear": "quadratic", "bounddisjunction": "semi-continuous"}
 
@@ -49,6 +51,10 @@ class LinearPart:
     row_names: list[str]
 
     def as_problem(self) -> Problem:
+        from scipy import sparse
+
+        from hemjax.data.problem import Problem
+
         matrix = sparse.csr_array(self.matrix, shape=(len(self.row_lower), len(self.cost)), copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()

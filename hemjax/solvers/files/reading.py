@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pyscipopt import Model
@@ -21,8 +22,9 @@ from hemjax.solvers.files.plain import MARK, Plain, shown
 from hemjax.solvers.files.plain_lp import plain_lp, with_listed_columns_declared
 from hemjax.solvers.files.plain_mps import plain_mps
 from hemjax.solvers.files.wrappers import collector_paused
-lazy from hemjax.data.problem import Problem
-lazy from hemjax.solvers.files.writing import mps_text
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
 
 _COMPLAINT = re.compile(rb"(?:Syntax error|(?<=ERROR: )(?!Error <)).*")
 _DROPPED = re.compile(rb'Warning line (\d+): .* for (?:row|variable|SOS) "(.*)" ignored')
@@ -37,6 +39,8 @@ def open_model(path: Path, *, relax: bool = False) -> AbstractContextManager[Mod
 
 def open_problem(problem: Problem) -> AbstractContextManager[Model]:
     """The same for arrays, where column j is `cj`. Going through a file is faster than building a model from Python."""
+    from hemjax.solvers.files.writing import mps_text  # SciPy would slow every solve's start.
+
     return freeing(load(Plain(mps_text(problem), "mps", {}, is_linear=True)))
 
 

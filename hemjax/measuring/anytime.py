@@ -1,5 +1,8 @@
 """What a solve had to show at each moment, for instances that may not be solved in time."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 
 from hemjax.data.progress import relative_gap
@@ -24,6 +27,11 @@ def time_to_gap(result: Result, time_limit: float) -> float:
     """Seconds until the solve proved a solution to be within `TARGET_GAP`. One that never did counts at the limit."""
     starts, gaps = _steps(result, None)
     return float(starts[gaps <= TARGET_GAP].min(initial=time_limit))
+
+
+def time_to_solution(results: Iterable[Result]) -> float:
+    """The median seconds until a first solution. It is infinite if most solves found none, and 0 with no solves."""
+    return float(np.median([one.progress[0].seconds if one.progress else math.inf for one in results] or [0]))
 
 
 def _steps(result: Result, best: float | None) -> tuple[np.ndarray, np.ndarray]:

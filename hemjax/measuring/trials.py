@@ -47,6 +47,7 @@ class Trials:
     time_limit: float
     typical: float  # the measure on a typical instance
     draws: count = field(default_factory=count)
+    first_solution: float = 0.0  # seconds that stock typically takes to find one
     own_cost: Callable[[Result], float] | None = None  # in place of the measure; then every run gets the whole limit
     options: dict[str, Any] = field(default_factory=dict)  # further fields of each `Job`
 

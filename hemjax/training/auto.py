@@ -16,6 +16,7 @@ from hemjax.data.likeness import envelope_of
 from hemjax.execution.budget import Budget
 from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
+from hemjax.measuring.anytime import time_to_solution
 from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
@@ -57,9 +58,10 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
 def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
     gate = _open_gate(run)
     times = gate.stock_times()
-    measure = gate.compare([], Budget.of(0)).measure() if len(times) > 1 else "time"
-    typical = max(float(np.median(times)), 1e-4)
-    run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, typical, run.draws)
+    stock = gate.compare([], Budget.of(0))
+    measure = stock.measure() if len(times) > 1 else "time"
+    typical, first = max(float(np.median(times)), 1e-4), time_to_solution(stock.flat("stock"))
+    run.trials = Trials(run.runner, run.split.training, measure, run.time_limit, typical, run.draws, first)
     holder = None if holder is None or holder.is_stock else holder
 
     def final_gate() -> Gate:

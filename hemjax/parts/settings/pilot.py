@@ -12,6 +12,7 @@ from hemjax.data.result import Result
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Ticket
+from hemjax.measuring.anytime import time_to_solution
 from hemjax.measuring.trials import CAP, Trials, measured
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import Measure, solver_of
@@ -56,7 +57,7 @@ def fly_pilot(trials: Trials, starts: dict[str, Policy], budget: Budget) -> dict
     median = np.median([measured(result, measure, limit) for result in best.values()] or [min(limit, trials.typical)])
     return {
         "measure": measure,
-        "time_limit": _short_limit(list(best.values()), trials.time_limit) if times_out else trials.time_limit,
+        "time_limit": _short_limit(list(best.values()), trials) if times_out else trials.time_limit,
         "typical": max(float(median), _SMALLEST_TYPICAL),
         "order": solved,
         "ranking": ranking,
@@ -64,10 +65,10 @@ def fly_pilot(trials: Trials, starts: dict[str, Policy], budget: Budget) -> dict
     }
 
 
-def _short_limit(results: list[Result], limit: float) -> float:
+def _short_limit(results: list[Result], trials: Trials) -> float:
     """Runs that stop ahead of their first solution all look the same, so they get time for one, up to the limit."""
-    firsts = [result.progress[0].seconds if result.progress else math.inf for result in results]
-    return float(np.clip(2 * np.median(firsts or [0]), _INTEGRAL_SHARE * limit, limit))
+    first = time_to_solution(results) if results else trials.first_solution
+    return float(np.clip(2 * first, _INTEGRAL_SHARE * trials.time_limit, trials.time_limit))
 
 
 def _rank_by_short_runs(trials: Trials, starts: dict[str, Policy], limit: float, budget: Budget) -> list[str]:

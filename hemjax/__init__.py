@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
     from hemjax.data.result import Result
     from hemjax.execution.budget import Budget
+    from hemjax.interface.adapters import cvxpy, pulp, pyomo
     from hemjax.interface.api import evaluate, reorder, train, variability
     from hemjax.interface.generation import generate
     from hemjax.interface.sweeps import sweep
@@ -34,6 +35,7 @@ _HOMES = {
     "data.problem": ("Problem",),
     "data.result": ("Result",),
     "execution.budget": ("Budget",),
+    "interface.adapters": ("cvxpy", "pulp", "pyomo"),
     "interface.api": ("evaluate", "reorder", "train", "variability"),
     "interface.generation": ("generate",),
     "interface.sweeps": ("sweep",),

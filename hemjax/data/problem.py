@@ -52,6 +52,9 @@ class Problem:
             require(
                 vector.shape == (size,) and not np.isnan(vector).any(), f"the problem's {name} must be {size} numbers"
             )
+        names = self.column_names
+        are_usable = names is None or len(set(names)) == len(names) == matrix.shape[1]
+        require(are_usable, f"the problem's column_names must be {matrix.shape[1]} different names")
         return replace(self, matrix=matrix, **vectors)
 
     def names(self) -> tuple[Sequence[str], Sequence[str]]:

@@ -33,7 +33,7 @@ class Solution:
     values: np.ndarray | None = None  # [columns]
     duals: np.ndarray | None = None  # [rows] the objective's change per unit of a row's side; of an optimal LP
     basis: Basis | None = None
-    integral: float = 0.0  # of a MILP, in percent-seconds
+    integral: float | None = None  # in percent-seconds, from a solver that adds it up itself
     progress: tuple[Mark, ...] | None = None  # of a MILP
 
 

@@ -2,12 +2,13 @@
 
 import logging
 import os
+import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from hemjax.solvers.files.model_text import model_format
 from hemjax.solvers.scip.traits import model_traits
 
 Purpose = Literal["training", "validation", "test"]
+HoldOut = Literal["random", "newest", "last"]
 _SEEDS_PER_PURPOSE = 2**20
 _FIRST_SEED: dict[Purpose, int] = {"training": 1, "validation": 2 * _SEEDS_PER_PURPOSE, "test": 4 * _SEEDS_PER_PURPOSE}
 VALIDATION_SHARE = 0.3
@@ -102,20 +104,33 @@ def scan(
     return sorted(found.values(), key=lambda instance: instance.name)
 
 
-def split(instances: list[Instance], seed: int, seen: Collection[str] = ()) -> Split:
+def split(instances: list[Instance], seed: int, seen: Collection[str] = (), hold_out: HoldOut = "random") -> Split:
     """Those that an earlier policy has `seen` go to training, if the others are enough to judge it by.
 
     A lone instance has to serve for both training and validation.
     """
     new = [one for one in instances if one.digest not in seen and one.signature not in seen]
     if _FEWEST_NEW <= len(new) < len(instances):
-        parts = split(new, seed)
+        parts = split(new, seed, hold_out=hold_out)
         return replace(parts, training=parts.training + [one for one in instances if one not in new])
-    ordered = sorted(instances, key=lambda instance: instance.digest)
-    shuffled = [ordered[index] for index in np.random.default_rng(seed).permutation(len(ordered))]
-    tests = round(TEST_SHARE * len(shuffled)) if len(shuffled) >= FEWEST_FOR_TEST else 0
-    held_out = tests + round(VALIDATION_SHARE * len(shuffled))
-    return Split(shuffled[held_out:], shuffled[tests:held_out] or shuffled, shuffled[:tests])
+    by_digest = sorted(instances, key=lambda instance: instance.digest)
+    shuffled = [by_digest[index] for index in np.random.default_rng(seed).permutation(len(by_digest))]
+    ordered = shuffled if hold_out == "random" else sorted(instances, key=_ORDERS[hold_out], reverse=True)
+    tests = round(TEST_SHARE * len(ordered)) if len(ordered) >= FEWEST_FOR_TEST else 0
+    held_out = tests + round(VALIDATION_SHARE * len(ordered))
+    return Split(ordered[held_out:], ordered[tests:held_out] or ordered, ordered[:tests])
+
+
+def _by_name(instance: Instance) -> list[str | int]:
+    """So that day-9 comes ahead of day-10."""
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"(\d+)", instance.name))]
+
+
+def _by_age(instance: Instance) -> tuple[int, list[str | int]]:
+    return Path(instance.path).stat().st_mtime_ns, _by_name(instance)
+
+
+_ORDERS: dict[HoldOut, Callable[[Instance], Any]] = {"newest": _by_age, "last": _by_name}
 
 
 def are_lps(instances: list[Instance]) -> bool:

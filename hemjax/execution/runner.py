@@ -14,6 +14,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
+from loky import cpu_count
+
 from hemjax.data.errors import InputError
 from hemjax.data.extras import import_extra
 from hemjax.data.result import Result
@@ -48,9 +50,10 @@ class Observer(Protocol):
     def receive(self, instance: Instance, rollout: Rollout) -> None: ...
 
 
-def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+def open_workers(workers: int | None, scheduler: str | None, threads: int = 1) -> AbstractContextManager[Workers]:
+    """`threads` are those of one solve."""
     if scheduler is None:
-        return Pool(workers)
+        return Pool(workers or max(cpu_count() // threads, 1))
     import_extra("distributed", "cluster")
     from hemjax.execution.dask_pool import DaskPool
 
@@ -58,9 +61,11 @@ def open_workers(workers: int | None, scheduler: str | None) -> AbstractContextM
 
 
 class Runner:
-    def __init__(self, pool: Workers, *, relax: bool = False, backend: Backend = "scip") -> None:
+    def __init__(
+        self, pool: Workers, *, relax: bool = False, backend: Backend = "scip", gap: float = 0.0, threads: int = 1
+    ) -> None:
         """`backend` solves for a policy that names no solver."""
-        self.pool, self.relax, self.backend = pool, relax, backend
+        self.pool, self.relax, self.backend, self.gap, self.threads = pool, relax, backend, gap, threads
         self.answers = Answers()
         self.faults: list[str] = []
         self.observers: list[Observer] = []
@@ -98,7 +103,16 @@ class Runner:
     def submit(self, instance: Instance, policy: Policy, *, seed: int, time_limit: float, **options: Any) -> Ticket:
         """`options` are further fields of `Job`."""
         policy = policy.but(training={}, solver=policy.backend or self.backend)
-        job = Job(self.file_of(instance), policy, seed, time_limit, relax=self.relax, **options)
+        job = Job(
+            self.file_of(instance),
+            policy,
+            seed,
+            time_limit,
+            relax=self.relax,
+            gap=self.gap,
+            threads=self.threads,
+            **options,
+        )
         for observer in self.observers:
             job = observer.prepare_job(instance, job)
         future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS, file=job.path)

@@ -3,10 +3,10 @@
 import os
 import pickle
 import signal
-import threading
-import time
 from pathlib import Path
 from typing import Any
+
+from hemjax.policy.portfolio.processes import end_with
 
 _ONE_CORE = {
     "JAX_PLATFORMS": "cpu",
@@ -30,16 +30,9 @@ def start(parent: int) -> None:
     os.environ.update(_ONE_CORE)
     use_compilation_cache()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A Python handler would wait for the solver to return.
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    end_with(parent)
 
 
 def call(pickled: bytes, *more: Any) -> Any:
     function, arguments = pickle.loads(pickled)
     return function(*arguments, *more)
-
-
-def _follow(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    os._exit(1)

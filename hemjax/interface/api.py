@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hemjax.data.errors import require
 from hemjax.data.storage import require_target
+from hemjax.interface.adapters.models import Instances, as_folder
 from hemjax.interface.messages import messages_shown
 from hemjax.interface.tables import print_evaluation, print_training, show, variability_sheet
 from hemjax.measuring import evaluation
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
 Place = str | os.PathLike
 
 
-def train(instances: Place, out: Place, *, quiet: bool = False, **options: Any) -> Policy:
-    """Train a policy on a folder of instances, or resume the run in `out`. The options are `hemjax train`'s."""
-    with messages_shown(quiet):
-        policy = training.train(instances, out, **options)
+def train(instances: Instances, out: Place, *, quiet: bool = False, **options: Any) -> Policy:
+    """Train a policy on a folder or on models, or resume the run in `out`. The options are `hemjax train`'s."""
+    with messages_shown(quiet), as_folder(instances, out) as folder:
+        policy = training.train(folder, out, **options)
     from hemjax.interface.report import REPORT_FILE, write_training_report
 
     write_training_report(Path(out), policy)
@@ -34,9 +35,9 @@ def train(instances: Place, out: Place, *, quiet: bool = False, **options: Any) 
 
 
 def evaluate(
-    instances: Place, policy: PolicySource, out: Place | None = None, *, quiet: bool = False, **options: Any
+    instances: Instances, policy: PolicySource, out: Place | None = None, *, quiet: bool = False, **options: Any
 ) -> evaluation.Evaluation:
-    """Compare a policy with the stock solver, resuming from `out`. It takes the command's options, and `rivals`."""
+    """Compare a policy with the stock solver, resuming from `out`. It takes the command's options."""
     run, loaded = (
         Path(policy) if isinstance(policy, str | os.PathLike) else None,
         load(policy, parts=options.get("code", ())),
@@ -44,14 +45,14 @@ def evaluate(
     require(
         out is None or not Path(out, "config.json").exists(), f"{out}: this is a run's folder; choose another --out"
     )
-    with messages_shown(quiet):
-        result = evaluation.evaluate(instances, loaded, out, **options)
+    with messages_shown(quiet), as_folder(instances, out) as folder:
+        result = evaluation.evaluate(folder, loaded, out, **options)
     if not quiet:
         print_evaluation(result)
     if out is not None:
         from hemjax.interface.report import REPORT_FILE, write_evaluation_report
 
-        write_evaluation_report(Path(out), Path(instances), result, loaded, run if run and run.is_dir() else None)
+        write_evaluation_report(Path(out), folder, result, loaded, run if run and run.is_dir() else None)
         if not quiet:
             show(f"Report: {Path(out, REPORT_FILE)}")
     return result

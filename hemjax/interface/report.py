@@ -16,7 +16,7 @@ from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.evaluation import Evaluation
 from hemjax.measuring.trials import PERCENT, measured
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import Measure
+from hemjax.solvers.solver import Backend, Measure
 
 REPORT_FILE = "report.html"
 _TINY = 1e-5
@@ -28,7 +28,9 @@ def write_training_report(folder: Path, policy: Policy) -> None:
     if records := list(summaries.gate_records(training).values()):
         record, limit = records[-1], records[-1].get("time_limit", training["config"]["time_limit"])
         summaries.parts_sheet(record).write(folder / "table")
-        figures = _comparison_figures(_validation_results(folder, record, limit), record["measure"], limit)
+        figures = _comparison_figures(
+            _validation_results(folder, record, limit, policy.backend), record["measure"], limit
+        )
     _write_page(folder, f"Training in {folder}", summaries.training_verdict(training), policy, [], figures, run=folder)
 
 
@@ -120,14 +122,18 @@ def _scaled(values: np.ndarray, measure: Measure) -> np.ndarray:
     return np.maximum(values * (PERCENT if measure == "integral" else 1), _TINY)
 
 
-def _validation_results(folder: Path, training: dict[str, Any], limit: float) -> dict[str, list[Result]]:
+def _validation_results(
+    folder: Path, training: dict[str, Any], limit: float, backend: Backend | None
+) -> dict[str, list[Result]]:
     """The gate's solves of stock and of the policy that it validated, on the instances and seeds that both ran."""
     by_arm: dict[str, dict[tuple, Result]] = {"stock": {}, "policy": {}}
     last_kept = [part["name"] for part in training["parts"] if part["kept"]][-1]  # Formats 1 to 3 named arms by part.
     for line in read_lines(folder / "validation.jsonl"):
-        digest, _, fingerprint, seed, time_limit, *_ = line["key"].split()
+        digest, solver, fingerprint, seed, time_limit, *_ = line["key"].split()
         is_policy = fingerprint == training["validated"] if "validated" in training else line["arm"] == last_kept
-        if line["arm"] == "stock" or is_policy:
-            by_arm["stock" if line["arm"] == "stock" else "policy"][digest, seed, time_limit] = Result(**line["result"])
+        if solver == backend and (line["arm"] == "stock" or is_policy):
+            by_arm["stock" if line["arm"] == "stock" else "policy"][digest, seed, time_limit] = Result.from_json(
+                line["result"]
+            )
     shared = [key for key in by_arm["stock"] if key in by_arm["policy"] and float(key[2]) <= limit]
     return {arm: [own[key] for key in shared] for arm, own in by_arm.items()}

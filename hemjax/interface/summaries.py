@@ -13,18 +13,18 @@ from hemjax.solvers.solver import MEASURE_NAMES, Measure
 
 
 def evaluation_verdict(evaluation: Evaluation) -> str:
-    own, stock = evaluation.rows["policy"], evaluation.rows["stock"]
+    own, stock = evaluation.rows["policy"], evaluation.rows[evaluation.rival]
     if own.wrong:
         return f"The policy gave {own.wrong} wrong answer(s); do not use it."
     if evaluation.measure != "integral" or "primal_integral" not in own.anytime:
-        return _judgement(evaluation, evaluation.speedup, evaluation.measure)
-    primal = _judgement(evaluation, own.anytime["primal_integral"].speedup, "primal_integral")
+        return _judgement(evaluation, evaluation.measure)
+    primal = _judgement(evaluation, "primal_integral")
     gaps = f"The mean final gap is {own.gap:.2%}, and stock's {stock.gap:.2%}."
-    return f"{primal} In primal-dual integral the ratio is {evaluation.speedup}. {gaps}"
+    return f"{primal} In primal-dual integral the ratio is {evaluation.over_rival()}. {gaps}"
 
 
-def _judgement(evaluation: Evaluation, gain: Speedup, measure: Measure) -> str:
-    stock = f"stock {evaluation.solver}"
+def _judgement(evaluation: Evaluation, measure: Measure) -> str:
+    stock, gain = evaluation.rival_name, evaluation.over_rival(measure)
     figure = f"{gain} in {MEASURE_NAMES[measure]}, p = {gain.p_value:.2g}"
     if len(evaluation.comparison.instances) < FEWEST_TO_VALIDATE:
         return (
@@ -38,10 +38,12 @@ def _judgement(evaluation: Evaluation, gain: Speedup, measure: Measure) -> str:
 def evaluation_conditions(evaluation: Evaluation) -> str:
     comparison = evaluation.comparison
     seen = "held-out" if evaluation.held_out else "training (not held-out)"
+    terms = f", a gap of {100 * evaluation.gap:g}%" * bool(evaluation.gap)
+    terms += f", {evaluation.threads} threads in wall time" * (evaluation.threads > 1)
     means = "plain" if comparison.is_plain(evaluation.measure) else "shifted"
     return (
         f"{len(comparison.instances)} {seen} instance(s), {evaluation.solver}, fresh seeds, "
-        f"{comparison.time_limit:g} s limit; {means} geometric means of {MEASURE_NAMES[evaluation.measure]}"
+        f"{comparison.time_limit:g} s limit{terms}; {means} geometric means of {MEASURE_NAMES[evaluation.measure]}"
     )
 
 

@@ -168,9 +168,11 @@ def _watcher(folder: Path, mark: Callable[[str, float], None], listener: Callabl
 def _score(plan: SweepPlan, fixed: dict[str, Any], policy: Policy, folder: Path, out: Path) -> float:
     """The speed-up over stock, or the mean gain in the root's bound. A wrong answer scores 0."""
     arms = [Arm("trial", policy, root_only=True)] if plan.score == "bound" else [Arm("stock"), Arm("trial", policy)]
+    has_chosen = policy.for_scip is not None and policy.training["config"]["solver"] is None
+    baseline = "scip" if has_chosen else policy.backend or "scip"  # the same for trials that chose differently
     with open_workers(fixed.get("workers"), fixed.get("scheduler")) as pool:
         comparison = compare(
-            Runner(pool, relax=fixed.get("relax", False), backend=policy.backend or "scip"),
+            Runner(pool, relax=fixed.get("relax", False), backend=baseline, gap=policy.gap or 0.0),
             arms,
             read_split(folder).validation[:_SCORED_INSTANCES],
             purpose="validation",

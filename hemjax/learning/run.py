@@ -17,7 +17,7 @@ from hemjax.measuring.trials import Trials
 from hemjax.policy.file import POLICY_FILE, save
 from hemjax.policy.policy import Policy
 from hemjax.solvers.scip.parameters import settings_file_text
-from hemjax.solvers.solver import NAMES
+from hemjax.solvers.solver import NAMES, Backend
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 FAMILY = "the family"
@@ -44,6 +44,8 @@ class Run:
     planned_seconds: float  # the wall time that it was given, over all sittings
     subject: str = FAMILY  # what messages call its instances. Runs with different subjects can share a folder.
     smaller: Smaller | None = None  # in a run on targets
+    chooses_solver: bool = False  # Nothing binds it to one.
+    ranked_starts: dict[Backend, list[str]] = field(default_factory=dict)  # the settings' starting points, once known
     trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
     notes: list[str] = field(default_factory=list)  # sentences for the run's summary
     listeners: list[Callable[[dict[str, Any]], object]] = field(default_factory=list)  # of each line of metrics
@@ -127,8 +129,8 @@ class Run:
         }
         policy = policy.but(training=training, solver=self.runner.backend)
         save(policy, self.folder / POLICY_FILE)
-        if policy.backend == "scip":
-            self._write_settings(policy)
+        if policy.on_scip().backend == "scip":
+            self._write_settings(policy.on_scip())
         return policy
 
     def _write_settings(self, policy: Policy) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hemjax.data.errors import require
-from hemjax.data.progress import Mark
+from hemjax.data.progress import Mark, relative_gap
 from hemjax.data.result import Result
 from hemjax.data.storage import FORMAT_VERSION, append_line, read_lines
 from hemjax.execution.answers import differ
@@ -41,6 +41,7 @@ class Arm:
     policy: Policy = STOCK
     solver: Backend | None = None  # in place of the policy's, or of the one that the comparison is about
     other_seed: bool = False
+    own_threads: bool = False  # On several threads, the solver's own parallel mode takes the place of a portfolio.
     root_only: bool = False  # stop once the root's cuts are in
     policies: Mapping[str, Policy] = field(default_factory=dict)  # by instance's digest, in place of `policy`
     occasion: str = ""  # Solves that were stored for another occasion are not used, as the machine's speed drifts.
@@ -132,7 +133,11 @@ class Comparison:
     def primal_gap(self, arm: str) -> float:
         """The mean relative distance of the arm's solutions from the best of any arm. No solution counts as 1."""
         runs = zip(self.results[arm], self.best_objectives, strict=True)
-        gaps = [0.0 if best is None else replace(one, bound=best).gap for seeds, best in runs for one in seeds]
+        gaps = [
+            0.0 if best is None or one.solved else relative_gap(one.objective, best)
+            for seeds, best in runs
+            for one in seeds
+        ]
         return float(np.mean(gaps))
 
     def worst_slowdown(self, baseline: str, arm: str) -> float:
@@ -166,7 +171,10 @@ def compare(
     def key_of(instance: Instance, arm: Arm, draw: int, fingerprint: Callable[[Policy], str] = fingerprint) -> str:
         policy = arm.policy_for(instance)
         conditions = seed_of(instance, arm, draw), float(time_limit), safety_net or policy.is_stock, runner.relax
-        name = fingerprint(policy) + "-root" * arm.root_only
+        name = fingerprint(policy) + "-root" * arm.root_only + f"-gap-{runner.gap}" * bool(runner.gap)
+        if runner.threads > 1:
+            others = (f"{one.backend}:{fingerprint(one)}" for one in (*policy.members, policy.on_scip()))
+            name += "-".join(["", f"{runner.threads}-threads", *(["own"] if arm.own_threads else others)])
         return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions, arm.occasion))).strip()
 
     wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
@@ -182,7 +190,7 @@ def compare(
         for key in missing:
             instance, arm, draw = wanted[key]
             policy, seed = arm.policy_for(instance).but(solver=backend_of(arm)), seed_of(instance, arm, draw)
-            options = {"safety_net": safety_net, "root_only": arm.root_only}
+            options = {"safety_net": safety_net, "root_only": arm.root_only, "own_threads": arm.own_threads}
             keys[ticket := runner.submit(instance, policy, seed=seed, time_limit=time_limit, **options)] = key
             yield ticket
 
@@ -208,5 +216,5 @@ def compare(
 def _stored_result(line: dict) -> Result:
     """Formats 1 to 3 wrote an integral of 0 for the solvers that report none."""
     marks = line.get("progress")
-    result = Result(**line["result"], progress=None if marks is None else tuple(Mark(*one) for one in marks))
-    return result if line["key"].split()[1] == "scip" else replace(result, integral=None)
+    result = Result.from_json(line["result"], progress=None if marks is None else tuple(Mark(*one) for one in marks))
+    return result if line["key"].split()[1] == "scip" or line["format_version"] > 3 else replace(result, integral=None)

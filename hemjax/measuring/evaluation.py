@@ -3,12 +3,12 @@
 import logging
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from hemjax.policy.file import PolicySource, load
 from hemjax.policy.job import choose_backend
 from hemjax.policy.part import part_type
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import NAMES, Backend, Measure
+from hemjax.solvers.solver import FREE_SOLVERS, NAMES, Backend, Measure, SolverOption
 
 Extras = dict[str, Callable[[Result], float | None]]
 _EXTRAS = ("nodes", "iterations", "root_bound", "bound", "objective", "gap")  # attributes of a result
@@ -71,11 +71,21 @@ class Evaluation:
     held_out: bool
     faults: list[str]
     comparison: Comparison
-    solver: str
+    solver: str  # the policy's, whose stock form is the row "stock"
+    rival: str = "stock"  # the row of the fastest stock solver, which the verdict is against
+    gap: float = 0.0
+    threads: int = 1
 
     @property
     def speedup(self) -> Speedup:
         return self.rows["policy"].speedup
+
+    @property
+    def rival_name(self) -> str:
+        return f"stock {self.solver}" if self.rival == "stock" else self.rival
+
+    def over_rival(self, measure: Measure | None = None) -> Speedup:
+        return self.comparison.speedup(self.rival, "policy", measure or self.measure)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -83,10 +93,13 @@ class Evaluation:
             "solver": self.solver,
             "held_out": self.held_out,
             "time_limit": self.comparison.time_limit,
+            "gap": self.gap,
+            "threads": self.threads,
             "measure": self.measure,
             "speedup": self.speedup.ratio,
             "interval": [self.speedup.low, self.speedup.high],
             "p_value": self.speedup.p_value,
+            "fastest_stock": {"name": self.rival_name, **asdict(self.over_rival())},
             "rows": [asdict(row) for row in self.rows.values()],
             "faults": self.faults,
         }
@@ -97,15 +110,18 @@ def evaluate(
     policy: PolicySource,
     out: str | os.PathLike | None = None,
     *,
-    rivals: list[Arm] | None = None,
+    rivals: Sequence[Arm | SolverOption] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Evaluate, storing each result in `out` and skipping those there. The options are `EvaluateOptions`'s fields."""
     config = EvaluateOptions(**options)
     policy, extras = load(policy, parts=config.code), _extras(config)
     model_files(Path(instances))
-    solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in rivals or ())}
+    policy = policy.on_scip() if config.solver == "scip" else policy
+    given = None if rivals is None else [one if isinstance(one, Arm) else _stock_arm(one) for one in rivals]
+    solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in given or ())}
     linear = policy.needs_arrays or not solvers <= {None, "scip"}
+    gap = _gap(config, policy)
     if policy.training.get("config", {}).get("relax") and not config.relax:
         log.info("The policy was trained on relaxations, so integrality is dropped here too.")
         config = replace(config, relax=True)
@@ -113,12 +129,15 @@ def evaluate(
     with ExitStack() as stack:
         if out is not None:
             stack.enter_context(locked(Path(out)))
-        pool = stack.enter_context(open_workers(config.workers, config.scheduler))
+        pool = stack.enter_context(open_workers(config.workers, config.scheduler, config.threads))
         chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax, linear=linear), policy)
-        runner = Runner(pool, relax=config.relax, backend=_backend(Path(instances), config, policy, are_lps(chosen)))
+        backend = _backend(Path(instances), config, policy, are_lps(chosen))
+        runner = Runner(pool, relax=config.relax, backend=backend, gap=gap, threads=config.threads)
         chosen = stack.enter_context(runner.pinned(chosen))
         beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
-        arms = [Arm("stock"), *beside, *(rivals or []), Arm("policy", policy)]
+        stock = _stock_arms(given, chosen, backend, config.threads)
+        others = [arm for arm in given or () if not arm.own_threads]
+        arms = [*stock, *beside, *others, Arm("policy", policy)]
         require(len({arm.name for arm in arms}) == len(arms), "each rival needs a name of its own")
         comparison = compare(
             runner,
@@ -133,7 +152,14 @@ def evaluate(
         )
         measure = comparison.measure()
         rows = {arm: _row(comparison, arm, measure, extras) for arm in comparison.results}
-        evaluation = Evaluation(rows, measure, held_out, runner.faults, comparison, NAMES[runner.backend])
+        sound = [
+            "stock",
+            *(arm.name for arm in stock if not rows[arm.name].wrong and comparison.reports(arm.name, measure)),
+        ]
+        rival = min(sound, key=lambda arm: comparison.mean(arm, measure))
+        evaluation = Evaluation(
+            rows, measure, held_out, runner.faults, comparison, NAMES[backend], rival, gap, config.threads
+        )
         if out is not None:
             write_json(Path(out, "summary.json"), evaluation.as_json())
         return evaluation
@@ -141,7 +167,7 @@ def evaluate(
 
 def controls(policy: Policy) -> list[Arm]:
     """What luck gives, what the policy gives without each part, and what simple stand-ins for its parts give."""
-    arms = [Arm("stock, other seed", Policy(solver=policy.backend), other_seed=True)]
+    arms = [Arm("stock, other seed", Policy(solver=policy.backend), other_seed=True, own_threads=True)]
     for name, part in policy.parts.items():
         rest = policy.without(name)
         if name != "settings" and not rest.is_stock:
@@ -152,6 +178,32 @@ def controls(policy: Policy) -> list[Arm]:
 
 def cut_baselines(policy: Policy) -> list[Arm]:
     return [Arm(name, other) for name, other in part_type("cuts").baselines(policy).items()]
+
+
+def _stock_arm(solver: SolverOption) -> Arm:
+    known = get_args(SolverOption)
+    require(solver in known, f"a rival is an Arm or one of {', '.join(known)}, not {solver!r}")
+    return Arm(f"stock {NAMES[solver]}", solver=solver, own_threads=True)
+
+
+def _stock_arms(given: list[Arm] | None, instances: list[Instance], backend: Backend, threads: int) -> list[Arm]:
+    """What a user could run with no training. The policy's own solver comes first."""
+    if given is None:
+        given = [] if any(one.constructs for one in instances) else list(map(_stock_arm, FREE_SOLVERS))
+    if are_lps(instances) and backend != "scip":  # For an LP, SCIP means its SoPlex.
+        given = [
+            replace(arm, name="stock SoPlex", solver="soplex") if arm == _stock_arm("scip") else arm for arm in given
+        ]
+    others = {arm.name: arm for arm in given if arm.own_threads and arm.solver != backend}
+    return [Arm("stock", own_threads=True), *others.values(), *[Arm("a race of stock solvers")] * (threads > 1)]
+
+
+def _gap(config: EvaluateOptions, policy: Policy) -> float:
+    if config.gap is None and policy.gap:
+        log.info("The policy was trained for a gap of %g, so solves stop there here too.", policy.gap)
+    if config.gap is not None and (warning := policy.warning_at(config.gap)):
+        log.warning("Note that %s.", warning)
+    return (policy.gap if config.gap is None else config.gap) or 0.0
 
 
 def _extras(config: EvaluateOptions) -> Extras:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hemjax.data.errors import require, require_choices
+from hemjax.policy.job import require_gap_and_threads
 from hemjax.solvers.solver import SolverOption
 
 MAX_WORKERS = 1024
@@ -16,7 +17,9 @@ class CommonOptions:
     time_limit: float | None = None
     """Seconds per solve. Default: a thirtieth of the run in training; 60, or training's if longer, in evaluation."""
     solver: SolverOption | None = None
-    """Default: the policy's, else SCIP for MILPs and HiGHS for LPs."""
+    """Default: the policy's, else SCIP for MILPs and HiGHS for LPs. For MILPs, auto takes the better of the two."""
+    gap: float | None = None
+    """Stop a MILP once the bound is within this share of the objective. Default: 0, or in evaluation the policy's."""
     relax: bool = False
     """Drop integrality."""
     workers: int | None = None
@@ -27,6 +30,7 @@ class CommonOptions:
     def __post_init__(self) -> None:
         require_choices(self)
         require_positive(self, "time_limit")
+        require_gap_and_threads(self.gap, getattr(self, "threads", 1))
         require(self.workers is None or 1 <= self.workers <= MAX_WORKERS, f"workers must be from 1 to {MAX_WORKERS}")
 
 
@@ -40,6 +44,10 @@ class CodeOption:
 class EvaluateOptions(CodeOption, CommonOptions):
     seeds: int = 1
     """Solver seeds per instance."""
+    threads: int = 1
+    """Cores for each solve, which is then measured in wall time."""
+    rivals: tuple[SolverOption, ...] | None = None
+    """Stock solvers to run beside the policy's own. Default: SCIP and HiGHS."""
     safety_net: bool = True
     """Let a solve go back to stock behaviour."""
     controls: bool = True

@@ -1,7 +1,7 @@
 """Running one policy on one training instance under a cap, and what that cost."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -18,7 +18,7 @@ from hemjax.solvers.solver import Measure
 PERCENT = 100
 CAP = 2.0  # A run is cut off at this many times the leader's time.
 _CUT_OFF_PENALTY = 1.5
-_SPARE_SECONDS = 0.05
+SPARE_SECONDS = 0.05
 
 
 def measured(result: Result, measure: Measure, time_limit: float, best: float | None = None) -> float:
@@ -75,10 +75,16 @@ class Trials:
         """`leader` is the leader's measure on this instance, where that is known."""
         limit = self.ceiling
         if self._is_capped:
-            limit = min(limit, math.inf if leader is None else CAP * (leader + self.typical / 3)) + _SPARE_SECONDS
+            limit = min(limit, math.inf if leader is None else CAP * (leader + self.typical / 3)) + SPARE_SECONDS
         return self.runner.submit(
             instance, policy, seed=seed, time_limit=limit, safety_net=False, **self.options | options
         )
+
+    def solve_each(self, instances: Iterable[Instance], policy: Callable[[], Policy], budget: Budget) -> None:
+        """For what the runner's observers learn from the solves."""
+        tickets = (self.submit(one, policy(), self.fresh_seed(one), None) for one in instances)
+        for _ in self.runner.as_completed(tickets, budget):
+            pass
 
     def profiles(self, policies: dict[str, Policy], budget: Budget, most: int = 4) -> dict[str, list[Profile]]:
         """Where each policy's time goes, on up to `most` instances."""

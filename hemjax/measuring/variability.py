@@ -62,7 +62,7 @@ def variability(file: str | os.PathLike, **options: Any) -> Variability:
         "columns and rows": shuffled,
     }
     with open_workers(config.workers, config.scheduler) as pool:
-        runner = Runner(pool, relax=config.relax, backend=backend)
+        runner = Runner(pool, relax=config.relax, backend=backend, gap=config.gap or 0.0)
         submit = partial(runner.submit, instance, time_limit=config.time_limit or DEFAULT_TIME_LIMIT, safety_net=False)
         tickets = [
             submit(Policy(arranger=partial(with_own_seed, arranger, draw)), seed=0)

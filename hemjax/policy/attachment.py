@@ -5,6 +5,7 @@ import ctypes
 import logging
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -19,7 +20,8 @@ from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import TREE_GROWTH, SolveGuard, admit
 from hemjax.solvers.scip.events import AtStart
 from hemjax.solvers.scip.overrides import Overrides
-from hemjax.solvers.scip.traits import model_traits
+from hemjax.solvers.scip.traits import model_traits, traits_with_objective_row
+from hemjax.solvers.solver import NAMES
 
 _USERS_MODELS: WeakValueDictionary[int, Model] = WeakValueDictionary()
 
@@ -31,7 +33,9 @@ def attach(model: Model, policy: PolicySource, *, safety_net: bool = True) -> At
     require(isinstance(model, Model), f"attach takes a pyscipopt.Model, not a {type(model).__name__}")
     ready = model.getStage() == SCIP_STAGE.PROBLEM and model.getNVars() > 0
     require(ready, "attach a policy after building or reading the model, and before solving it")
-    policy = load(policy)
+    policy = (given := load(policy)).on_scip()
+    if policy.is_stock and given.for_scip is not None:
+        _warn(f"the policy is for {NAMES[given.backend or 'scip']}, and has found nothing that beats stock SCIP")
     fits = policy.backend in (None, "scip") and not policy.needs_arrays
     require(fits, "this policy reformulates a model or is for an LP solver; use hemjax.solve or hemjax.reorder")
     _USERS_MODELS[id(model)] = model
@@ -87,6 +91,8 @@ class Attachment:
     def _attach_policy(self, policy: Policy, safety_net: bool) -> None:
         model, solve = self._model, self._solve
         admission = admit(policy.kinds, lambda: model_traits(model), TREE_GROWTH, safety_net=safety_net)
+        if admission.unlike and (traits := traits_with_objective_row(model)):
+            admission = admit(policy.kinds, lambda: traits, TREE_GROWTH, safety_net=safety_net)
         solve.kind, self._active = admission.kind, policy.parts_for(admission.kind)
         solve.deadline = admission.deadline
         solve.helpers = tuple(part for part in self._active.values() if part.helps_submips)
@@ -94,7 +100,8 @@ class Attachment:
             return self._hand_over(admission.unlike)
         if self._is_guest:
             solve.overrides.yield_to_user()
-            AtStart(self._yield_to_user).include(model)  # They may go on choosing until the solve starts.
+            # They may go on choosing until the solve starts.
+            AtStart(partial(self._yield_to_user, policy)).include(model)
         for name, part in self._active.items():
             try:
                 self.handles[name] = part.attach(model, solve) or Handle()
@@ -104,7 +111,9 @@ class Attachment:
         if admission.patience < math.inf:
             SolveGuard(admission, solve, self._hand_over).include(model)
 
-    def _yield_to_user(self) -> None:
+    def _yield_to_user(self, policy: Policy) -> None:
+        if warning := policy.warning_at(self._model.getParam("limits/gap")):
+            self._solve.note(warning)
         self._solve.overrides.yield_to_user()
         user = self._solve.overrides.user
         if user.counts_solutions:

@@ -21,26 +21,35 @@ from hemjax.solvers.solver import solver_of
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent.parent / "policies"
 FEATURE_VERSION = 2
+_FOR_SCIP = "for scip"
 PolicySource = Policy | str | os.PathLike | None
 
 
 def save(policy: Policy, path: str | os.PathLike) -> None:
     """Write a policy file. Code of your own is stored by name, and `load` has to be given it again."""
     require(isinstance(policy, Policy), f"save takes a hemjax.Policy, not a {type(policy).__name__}")
+    write_tensors(Path(path), "policy", *_as_record(policy))
+
+
+def _as_record(policy: Policy) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     tensors: dict[str, np.ndarray] = {}
-    parts, backend = {}, policy.backend or "scip"
+    parts, others, backend = {}, {}, policy.backend or "scip"
     for name, part in policy.parts.items():
         parts[name], arrays = part.to_record()
         tensors |= {f"{name}/{key}": array for key, array in arrays.items()}
-    record = {
+    members = {f"member {number}": member for number, member in enumerate(policy.members, 2)}
+    for name, other in (members | ({_FOR_SCIP: policy.for_scip} if policy.for_scip else {})).items():
+        arrays, others[name] = _as_record(other)
+        tensors |= {f"{name}/{key}": array for key, array in arrays.items()}
+    return tensors, {
         "solver": backend,
         "solver_version": solver_of(backend).version(),
         "feature_version": FEATURE_VERSION,
         "kinds": [records.encode(kind)[0] for kind in policy.kinds],
         "parts": parts,
+        "others": others,
         "training": policy.training,
     }
-    write_tensors(Path(path), "policy", tensors, record)
 
 
 def load(source: PolicySource, *, parts: Sequence[Any] = ()) -> Policy:
@@ -78,14 +87,21 @@ def _as_policy(tensors: dict[str, np.ndarray], record: dict[str, Any], library: 
     require(record["feature_version"] <= FEATURE_VERSION, "the policy needs newer features; upgrade hemjax")
     parts = []
     for name, stored in record["parts"].items():
-        arrays = {key.removeprefix(f"{name}/"): one for key, one in tensors.items() if key.startswith(f"{name}/")}
+        arrays = _under(name, tensors)
         weights = [array for key, array in arrays.items() if key.startswith("params/")]
         require(all(np.isfinite(array).all() for array in weights), "the policy's weights are not finite")
         parts.append(part_type(name, library).from_record(stored, arrays, library))
         parts[-1].check_stored(backend)
     kinds = [records.decode(Kind, kind, {}, []) for kind in record["kinds"]]
     require(kinds and all(map(_is_sound, kinds)), "the policy is damaged: it does not say which instances it is for")
-    return Policy(parts, solver=backend, kinds=kinds, training=dict(record["training"]))
+    others = {name: _as_policy(_under(name, tensors), one, library) for name, one in record.get("others", {}).items()}
+    for_scip, training = others.pop(_FOR_SCIP, None), dict(record["training"])
+    require(for_scip is None or for_scip.backend == "scip", "the policy is damaged: its part for SCIP is not")
+    return Policy(parts, solver=backend, kinds=kinds, training=training, for_scip=for_scip, members=others.values())
+
+
+def _under(name: str, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {key.removeprefix(f"{name}/"): one for key, one in tensors.items() if key.startswith(f"{name}/")}
 
 
 def _is_sound(kind: Kind) -> bool:

@@ -1,15 +1,23 @@
 """One solve as it is asked for, and what comes back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from hemjax.data.errors import require
 from hemjax.data.result import Result
 from hemjax.policy.part import ScipPart
 from hemjax.policy.policy import STOCK, Policy
 from hemjax.solvers.knobs import Profile
-from hemjax.solvers.solver import NAMES, Backend, SolverOption
+from hemjax.solvers.solver import NAMES, Backend, Exchange, Log, Request, SolverOption
+
+if TYPE_CHECKING:
+    from hemjax.data.problem import Problem
+
+MAX_THREADS = 64
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,19 @@ class Job:
     profile: bool = False
     careful: bool = False  # under the solver's slow and safe parameters
     interactive: bool = False  # keep the whole solution, and let Ctrl-C end the solve
+    problem: Problem | None = None  # in place of the file, whose `path` then only names it
+    gap: float = 0.0
+    start: Mapping[str, float] | None = None  # the user's first solution, by name
+    first_solution: np.ndarray | None = None  # [columns] what has been made of that, as in a `Request`
+    log: Log = False
+    threads: int = 1
+    own_threads: bool = False  # They go to the solver's own parallel mode, and not to a portfolio.
+    exchange: Exchange | None = None  # for a member of a portfolio
+
+    def request(self, **fields: Any) -> Request:
+        """`fields` are those that the policy decides."""
+        shared = ("seed", "time_limit", "gap", "first_solution", "log", "threads", "exchange")
+        return Request(**{name: getattr(self, name) for name in shared} | fields)
 
     def left_to_stock(self, spent: Result) -> Job:
         left = None if self.time_limit is None else max(self.time_limit - spent.seconds, 0)
@@ -41,6 +62,11 @@ class Rollout:
     notes: list[str] = field(default_factory=list)  # for the user
     profile: Profile | None = None
     solver_seconds: float = 0.0  # CPU time inside the solver, its reading included
+
+
+def require_gap_and_threads(gap: float | None, threads: int) -> None:
+    require(gap is None or 0 <= gap < 1, f"gap must be at least 0 and below 1, such as 0.01 for 1%, not {gap}")
+    require(threads in range(1, MAX_THREADS + 1), f"threads must be from 1 to {MAX_THREADS}, not {threads}")
 
 
 def choose_backend(solver: SolverOption | None, policy: Policy, is_lp: bool) -> Backend:

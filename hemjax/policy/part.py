@@ -52,11 +52,11 @@ class SolveContext:
     replaced: set[str | None] = field(default_factory=set)  # inside SCIP: the `replaces` of each part that is at work
     helpers: tuple[ScipPart, ...] = ()  # inside SCIP: the parts that act in sub-MIPs too
     search: Any = None  # inside SCIP: the search near a guess, once a part has started it
-    _is_first: bool = field(default_factory=lambda: next(_solves) == 0, init=False)  # in this process
+    is_first: bool = field(default_factory=lambda: next(_solves) == 0)  # in this process
 
     def may_load_jax(self, model: Model) -> bool:
         """For a part that a solve can do without. A user's first solve loads JAX only once it proves to be long."""
-        is_awaited = self._is_first and self.one_off and "jax" not in sys.modules
+        is_awaited = self.is_first and self.one_off and "jax" not in sys.modules
         return not is_awaited or is_long(model, self.clock.solving_seconds())
 
     def equip(self, submip: Model, settings: Parameters) -> None:
@@ -97,11 +97,13 @@ class Plan:
     parameters: Parameters = field(default_factory=dict)
     graph: Graph | None = None  # of `problem`, if a part has built it
     state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
+    guides: tuple[GuidePart, ...] = ()  # that a search for a MILP's first solution goes by
 
     def arranged(self, original: Problem, layout: Layout) -> Plan:
         """With a further layout of `self.problem`."""
         whole, problem = compose(original, self.layout, layout), arrange(self.problem, layout)
-        return replace(self, layout=whole) if problem is self.problem else Plan(problem, whole, self.parameters)
+        is_same = problem is self.problem
+        return replace(self, layout=whole) if is_same else Plan(problem, whole, self.parameters, guides=self.guides)
 
 
 class Part:
@@ -109,6 +111,11 @@ class Part:
 
     name: ClassVar[str]
     turn: ClassVar[int] = 50  # Parts are learned, and act, in rising order of this.
+
+    @property
+    def uses_jax(self) -> bool:
+        """Whether it may. It then cannot run in a forked process."""
+        return True
 
     def describe(self) -> str:
         """A phrase for the user, which can follow "with"."""
@@ -159,12 +166,24 @@ class ScipPart(Part):
     def attach(self, model: Model, solve: SolveContext) -> Handle | None:
         raise NotImplementedError
 
+    def read(self, problem: Problem, values: np.ndarray) -> Any:
+        """For a probe: its report on a solve by another solver, which found the solution `values`."""
+
 
 class ArrayPart(Part):
     """Acts before a solve of a problem given as arrays."""
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         raise NotImplementedError
+
+
+class GuidePart(ScipPart, ArrayPart):
+    """Guides the search for a MILP's solutions. Another solver than SCIP starts from what that finds."""
+
+    replaces = "heuristics"
+
+    def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
+        return plan if problem.is_lp else replace(plan, guides=(*plan.guides, self))
 
 
 @cache

@@ -15,6 +15,8 @@ from hemjax.policy.safety_net import Kind
 from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.solver import NAMES, Backend
 
+_GAP_RATIO, _NEGLIGIBLE_GAP = 3, 1e-3  # Gaps are very different beyond this ratio, unless both are tiny.
+
 
 class Policy:
     """With no arguments, the stock solver. `rule` is short for a part `cuts`, and `arranger` for a part `order`."""
@@ -26,6 +28,8 @@ class Policy:
         solver: Backend | None = None,
         kinds: Iterable[Kind] = (Kind(),),
         training: dict[str, Any] | None = None,
+        for_scip: Policy | None = None,
+        members: Iterable[Policy] = (),
         rule: Callable | None = None,
         arranger: Callable | None = None,
     ) -> None:
@@ -36,6 +40,8 @@ class Policy:
         self.solver = solver
         self.kinds = tuple(kinds)  # the instances that it is for, each kind with its safety net
         self.training = training or {}  # where it came from; see docs/formats.md
+        self.for_scip = for_scip  # of a policy for another solver: what acts where SCIP has to solve
+        self.members = tuple(members)  # that race it on further threads, the most useful first
         for part in given:
             fits = isinstance(part, ArrayPart) or (self.backend == "scip" and not self.needs_arrays)
             require(fits, f"the part {part.name} is for SCIP, and for a policy that keeps the model's order")
@@ -69,6 +75,21 @@ class Policy:
         """The part that holds a graph network over an LP, with its `architecture` and `params`, or None."""
         return self._parts.get("start") or self._parts.get("order")
 
+    @property
+    def gap(self) -> float | None:
+        """The one that it was trained for. None if it was not trained."""
+        return self.training["config"].get("gap") or 0.0 if "config" in self.training else None
+
+    def warning_at(self, gap: float) -> str | None:
+        """For a user who solves to a very different gap than training did."""
+        low, high = sorted((gap, gap if self.gap is None or self.is_stock else self.gap))
+        warning = f"the policy was trained for a gap of {self.gap or 0:g}, and may gain less at a gap of {gap:g}"
+        return warning if high + _NEGLIGIBLE_GAP > _GAP_RATIO * (low + _NEGLIGIBLE_GAP) else None
+
+    def on_scip(self) -> Policy:
+        """What it has for SCIP, if it prefers another solver."""
+        return self if self.for_scip is None else self.for_scip.but(training=self.training, members=self.members)
+
     def settings_for(self, kind: int) -> Parameters:
         """Empty if the policy has no settings."""
         return self.parts["settings"].for_kind(kind) if "settings" in self.parts else {}
@@ -80,14 +101,15 @@ class Policy:
     def with_part(self, part: Part) -> Policy:
         """It takes the place of a part of the same name."""
         parts = {**self._parts, part.name: part}.values()
-        return Policy(parts, solver=self.solver, kinds=self.kinds, training=self.training)
+        others: dict[str, Any] = {"for_scip": self.for_scip, "members": self.members}
+        return Policy(parts, solver=self.solver, kinds=self.kinds, training=self.training, **others)
 
     def without(self, name: str) -> Policy:
         require(name in self._parts, f"the policy has no part {name}; it has {', '.join(self._parts) or 'none'}")
         return self.but(solver=self.backend, _parts={other: one for other, one in self._parts.items() if other != name})
 
     def but(self, **changes: Any) -> Policy:
-        """With another `solver`, `kinds` or `training`."""
+        """With other values for its attributes."""
         changed = copy(self)
         vars(changed).update(changes)
         return changed

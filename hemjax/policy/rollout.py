@@ -1,36 +1,76 @@
-"""One solve of a file under a policy. Training, evaluation and `hemjax solve` all come through here."""
+"""One solve under a policy. Training, evaluation and `hemjax solve` all come through here."""
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hemjax.data.errors import naming
 from hemjax.policy.array_rollout import run_arrays
 from hemjax.policy.attachment import Attachment
+from hemjax.policy.first_solution import first_solution
 from hemjax.policy.job import Job, Rollout, choose_backend
 from hemjax.policy.policy import STOCK
-from hemjax.solvers.files.model_file import ModelFile, read_file
+from hemjax.solvers.files.model_file import ModelSource, read_file
 from hemjax.solvers.scip.events import RootStop
 from hemjax.solvers.scip.profile import read_profile
 from hemjax.solvers.scip.solve import solve_scip
 from hemjax.solvers.solver import NAMES, solver_of
 
+_GAP_TOLERANCE = 1e-5
+
 
 def run_job(job: Job, copy: Path | None = None) -> Rollout:
     """`copy` is where a worker on another machine keeps the job's file."""
-    file, policy = read_file(copy or job.path, relax=job.relax, keep=not job.interactive), job.policy
+    started, notes = time.monotonic(), []
+    source = _source_of(job, copy)
+    if job.solver == "scip" or source.constructs:
+        job = replace(job, policy=job.policy.on_scip())
+    if not source.is_lp and (warning := job.policy.warning_at(job.gap)):
+        notes.append(warning)
+    if job.start is not None:
+        with naming(job.path):
+            job = replace(job, first_solution=first_solution(source, job.start, notes.append))
+    solving, run = time.monotonic(), partial(_run, source)
+    if job.threads == 1 or job.own_threads:
+        rollout = run(job)
+    else:
+        from hemjax.policy.portfolio.racing import run_portfolio
+
+        rollout = run_portfolio(run, source, job)
+    result = replace(rollout.result, wall_seconds=time.monotonic() - started)
+    if job.threads > 1:
+        result = replace(result, seconds=max(time.monotonic() - solving - result.setup_seconds, 0))
+    return replace(rollout, result=result, notes=notes + rollout.notes)
+
+
+def _source_of(job: Job, copy: Path | None) -> ModelSource:
+    if job.problem is None:
+        return read_file(copy or job.path, relax=job.relax, keep=not job.interactive)
+    from hemjax.solvers.scip.arrays import ModelArrays  # SciPy would slow the start of every solve of a file.
+
+    return ModelArrays(job.problem)
+
+
+def _run(source: ModelSource, job: Job) -> Rollout:
+    policy = job.policy
     with naming(job.path):
-        backend = choose_backend(job.solver, policy, policy.backend != "scip" and file.is_lp)
+        backend = choose_backend(job.solver, policy, policy.backend != "scip" and source.is_lp)
     if backend == "scip" and policy.backend == "soplex":
-        rollout = _run_in_scip(file, replace(job, policy=STOCK))
+        rollout = _run_in_scip(source, replace(job, policy=STOCK))
         cause = None if policy.is_stock else "the policy is for LPs, and this model is none"
-        return replace(rollout, result=replace(rollout.result, fallback=cause))
-    if backend == "scip" and not policy.needs_arrays:
-        return _run_in_scip(file, job)
-    return run_arrays(file.problem("reordering" if backend == "scip" else NAMES[backend]), job)
+        rollout = replace(rollout, result=replace(rollout.result, fallback=cause))
+    elif backend == "scip" and not policy.needs_arrays:
+        rollout = _run_in_scip(source, job)
+    else:
+        rollout = run_arrays(source.problem("reordering" if backend == "scip" else NAMES[backend]), job)
+    result = rollout.result
+    if result.status == "optimal" and not result.fault and result.gap > job.gap + _GAP_TOLERANCE:
+        return replace(rollout, result=replace(result, fault=f"it claims to be optimal at a gap of {result.gap:.3g}"))
+    return rollout
 
 
-def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
+def _run_in_scip(file: ModelSource, job: Job) -> Rollout:
     notes: list[str] = []
     started, root = time.process_time(), RootStop()
     with file.open_in_scip() as model:
@@ -56,8 +96,7 @@ def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
         result = solve_scip(
             model,
             str(job.path),
-            seed=job.seed,
-            time_limit=job.time_limit,
+            job.request(),
             keep_values=job.interactive,
             clock=lambda: attaching + clock.solving_seconds(),
         )
@@ -71,6 +110,7 @@ def _run_in_scip(file: ModelFile, job: Job) -> Rollout:
             integral=(result.integral or 0.0) - clock.setup_integral,
             bound_gain=root.gain(result.bound),
             fallback=attached.fallback,
+            solver="scip",
             fault=result.fault or (None if result.objective is None else file.find_fault(model)),
         )
         profile = read_profile(model) if job.profile else None

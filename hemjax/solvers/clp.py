@@ -36,7 +36,7 @@ def solve(problem: Problem, request: Request) -> Solution:
     )
     sides = (problem.row_lower, problem.row_upper) if rows else (np.full(1, -np.inf), np.full(1, np.inf))
     clp = cy.CyClpSimplex()
-    clp.logLevel = 0
+    clp.logLevel = int(request.log is True)
     clp.loadProblem(matrix, *map(np.ascontiguousarray, (problem.lower, problem.upper, problem.minimised_cost, *sides)))
 
     algorithm = str(request.parameters.get("algorithm", "automatic"))

@@ -50,6 +50,9 @@ class Space:
     diagnose: Callable[[dict[str, list[Profile]]], Diagnosis] = lambda profiles: Diagnosis()
     fixed: Parameters = field(default_factory=dict)  # in every candidate
 
+    def has(self, name: str, value: Value) -> bool:
+        return any((name, value) in option.items() for knob in self.knobs.values() for option in knob.options.values())
+
     def tidy(self, candidate: Candidate) -> dict[str, str]:
         """Without the knobs that are at their default, or that the other knobs leave with no effect."""
         changed = {name: option for name, option in candidate.items() if option != DEFAULT and name in self.knobs}

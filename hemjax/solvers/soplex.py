@@ -15,7 +15,7 @@ from hemjax.solvers.solver import NoVerdict, Request, Solver
 def solve(problem: Problem, request: Request) -> Solution:
     lp, parameters = _load(problem), dict(request.parameters)
     dual = parameters.pop("algorithm", "dual") == "dual"
-    for name, value in {"randomseed": request.seed, **parameters}.items():
+    for name, value in {"randomseed": request.seed, "lpinfo": int(request.log is True), **parameters}.items():
         lp.setIntParam(getattr(SCIP_LPPARAM, name.upper()), value)
     if request.time_limit is not None:
         lp.setRealParam(SCIP_LPPARAM.LPTILIM, max(request.time_limit, 1e-6))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,15 +22,19 @@ from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.policy.file import load, save
-from hemjax.policy.part import ArrayPart, ScipPart
+from hemjax.policy.part import ArrayPart, GuidePart, ScipPart
 from hemjax.policy.policy import STOCK, Policy
 from hemjax.policy.safety_net import Kind, admit
 from hemjax.training.conclusion import conclude, long_run_seconds
 from hemjax.training.first_look import take_first_look
+from hemjax.training.members import with_members
+from hemjax.training.solver_choice import choose_solver
 from hemjax.training.targets import SMALLER_SHARE, HandedDown, joined, separated, target_run
 
 _STOCK_SHARE = 0.12  # of the whole run
 _RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.15  # of the time left for learning after a turn
+_SCIP_SHARE, _LAST_DUEL_SHARE = 0.25, 0.06  # of the time left once HiGHS is chosen
+_MEMBERS_SHARE = 0.15  # of the whole run
 _MOST_FOR_GATE = 0.45  # of the whole run
 _MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
 _SHORTEST_DEADLINE = 0.5
@@ -39,9 +44,14 @@ _LEAST_LEAD = 0.015  # in a race. A part that leads by less would only cost the 
 def train_auto(run: Run, finished: Policy | None) -> Policy:
     """`finished` is the policy of an earlier sitting. That, or one to start from, stays unless the new one beats it."""
     start = load(run.config.start_from, parts=run.config.own_code())
+    start = start.on_scip() if run.runner.backend == "scip" else start
     holder, large = separated(finished or start)
     small, seen = separated(start)[0], start.training.get("seen", ())
-    if not run.split.targets:
+    last_budget, seconds = run.budget, _MEMBERS_SHARE * run.planned_seconds * (run.config.threads > 1)
+    run.budget, run.planned_seconds = run.budget.minus(seconds), run.planned_seconds - seconds
+    if run.chooses_solver:
+        small = _learn_on_better_solver(run, holder)
+    elif not run.split.targets:
         small = _learn(run, small, holder)
     else:
         seconds = run.planned_seconds * (1 if run.config.start_from else 1 - SMALLER_SHARE)
@@ -52,7 +62,34 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
         large = _learn(on_targets := target_run(run, small, seconds), STOCK, large if finished else None)
         large = large.but(training={"time_limit": on_targets.time_limit} | large.training)
     policy = small if large is None else joined(small, large)
+    if run.runner.backend != "scip" and not run.is_for_lps:
+        policy = policy.but(for_scip=policy.for_scip or start.for_scip or Policy(solver="scip"))
+    if run.config.threads > 1:
+        run.budget = last_budget
+        policy = with_members(run, policy.but(solver=run.runner.backend), run.budget)
     return run.save(policy, **{"verdict": ""} | policy.training | {"seen": seen})
+
+
+def _learn_on_better_solver(run: Run, holder: Policy) -> Policy:
+    """If that is HiGHS, SCIP still gets a short run, for `attach` and in case the choice was wrong."""
+    times_out = _first_look(run)["times_out"]
+    choice = run.stage("solver", partial(choose_solver, run, times_out))
+    run.note("solver", choice["note"], solver=choice["solver"])
+    run.ranked_starts = {} if run.kinds[1:] else choice["rankings"]
+    if choice["solver"] == "scip":
+        return _learn(run, STOCK, holder.on_scip())
+    left = run.budget.left
+    first = replace(run, budget=run.budget.share(_SCIP_SHARE), planned_seconds=_SCIP_SHARE * left, notes=[])
+    for_scip = _step(first, "result", partial(_learn, first, STOCK, holder.on_scip())).but(solver="scip")
+    run.report("solver", f"For SCIP: {for_scip.training.get('verdict', '')} Now for HiGHS.")
+    run.runner.backend, seconds = "highs", _LAST_DUEL_SHARE * left * (not for_scip.is_stock)
+    own = replace(run, subject="HiGHS", budget=run.budget.minus(seconds), planned_seconds=run.budget.left - seconds)
+    policy = _learn(own, STOCK, holder if holder.backend == "highs" else None)
+    run.trials, run.time_limit = own.trials, own.time_limit
+    if for_scip.is_stock or not _open_gate(own).beats(for_scip, policy, run.budget):
+        return policy.but(for_scip=for_scip)
+    run.runner.backend, note = "scip", "Once both were tuned, SCIP beat HiGHS on validation instances after all."
+    return for_scip.but(training=for_scip.training | {"notes": [*for_scip.training.get("notes", ()), note]})
 
 
 def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
@@ -111,18 +148,28 @@ def _rehomed(start: Policy, run: Run, kinds: list[Kind]) -> Policy:
 
 
 def _fits(run: Run, part: type) -> bool:
-    """By default, SCIP gets the parts that act inside it, and other solvers those that act on arrays."""
-    return run.config.parts is not None or issubclass(part, ScipPart if run.runner.backend == "scip" else ArrayPart)
+    """By default, an LP gets the parts that act on arrays. A MILP gets SCIP's, of which other solvers can use a few."""
+    if run.config.parts is not None or run.runner.backend == "scip":
+        return run.config.parts is not None or issubclass(part, ScipPart)
+    if run.is_for_lps:
+        return issubclass(part, ArrayPart) and not issubclass(part, GuidePart)
+    return issubclass(part, ArrayPart) and issubclass(part, ScipPart)
+
+
+def _whole_gate(run: Run) -> Gate:
+    store, occasion = run.folder / "validation.jsonl", f"{run.config.minutes:g}"
+    return Gate(run.runner, run.split.validation, run.time_limit, store, occasion)
+
+
+def _first_look(run: Run) -> dict[str, Any]:
+    look = run.stage("first look", partial(take_first_look, run, _whole_gate(run)), each_budget=True)
+    run.time_limit = look["time_limit"]
+    return look
 
 
 def _open_gate(run: Run) -> Gate:
-    gate = Gate(
-        run.runner, run.split.validation, run.time_limit, run.folder / "validation.jsonl", f"{run.config.minutes:g}"
-    )
-
-    look = run.stage("first look", partial(take_first_look, run, gate), each_budget=True)
-    run.time_limit = look["time_limit"]
-    gate = replace(gate, time_limit=run.time_limit)
+    look = _first_look(run)
+    gate = _whole_gate(run)
 
     def plan() -> dict:
         own = _narrowed(run, gate) if look["times_out"] else gate
@@ -150,7 +197,7 @@ def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
     envelopes = [envelope_of(traits) for traits in members]
     for instance in run.split.validation:  # They are the user's too, so they widen their nearest kind.
         members[np.argmin([envelope.distance(instance.traits) for envelope in envelopes])].append(instance.traits)
-    if run.runner.backend == "scip":
+    if run.runner.backend == "scip" or not run.is_for_lps:
         return [Kind(envelope_of(traits)).expecting(stock_times) for traits in members]
     deadline = max(1.5 * float(np.quantile(stock_times, 0.9)), _SHORTEST_DEADLINE)
     return [Kind(envelope_of(traits), deadline=deadline) for traits in members]

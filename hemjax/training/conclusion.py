@@ -79,4 +79,4 @@ def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str
         if own <= _GAP_MARGIN * stock and not comparison.disagree("stock", "policy"):
             return policy, f"{note}."
     kinds = tuple(replace(kind, patience=run.time_limit, deadline=run.time_limit) for kind in policy.kinds)
-    return policy.but(kinds=kinds), f"{note}, so stock SCIP takes over after {run.time_limit:g} s of each solve."
+    return policy.but(kinds=kinds), f"{note}, so {run.stock_name} takes over after {run.time_limit:g} s of each solve."

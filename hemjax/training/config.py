@@ -7,6 +7,7 @@ from typing import Any
 
 from hemjax.data.errors import require
 from hemjax.data.own_code import Library, OwnCode, library_of
+from hemjax.execution.instances import HoldOut
 from hemjax.learning.options import DEFAULTS, REWARD_NAMES, NetworkOptions
 from hemjax.measuring.options import CodeOption, CommonOptions, require_positive
 from hemjax.policy.part import part_module, part_names, part_type
@@ -41,6 +42,10 @@ class RunOptions(CodeOption, CommonOptions):
     """A folder with a few larger instances of the same kind, which the policy is for as well."""
     start_from: str | None = None
     """A policy to build on, which stays unless the new one beats it. With --target, only the targets are added."""
+    threads: int = 1
+    """Cores that a solve will have. Training then also chooses who races on the further ones."""
+    hold_out: HoldOut = "random"
+    """Which instances validate and test: random ones, the newest by their files' times, or the last by name."""
     seed: int = 0
     """Seed of the split, the search and the weights."""
     split_seed: int | None = None
@@ -91,6 +96,7 @@ class TrainConfig(TrainOptions):
             require(
                 values[name] is None or self.method == "auto", f"{name} is an option of method auto, not {self.method}"
             )
+        require(self.threads == 1 or self.method == "auto", f"threads is an option of method auto, not {self.method}")
         for name in ("target", "start_from"):
             require(isinstance(values[name], str | PathLike | None), f"{name} must be a path or a name")
         values["target"] = self.target and Path(self.target)
@@ -107,7 +113,9 @@ class TrainConfig(TrainOptions):
         """This run's options, with those of a method that `auto` trains."""
         own = [part for part in self.part_types() if part.name == method]
         return TrainConfig(
-            **self._given | dict.fromkeys(_AUTO_OPTIONS) | {"method": own[0] if own else method, **changes}
+            **self._given
+            | dict.fromkeys(_AUTO_OPTIONS)
+            | {"method": own[0] if own else method, "threads": 1, **changes}
         )
 
     def own_code(self) -> list[OwnCode]:

@@ -18,11 +18,12 @@ from hemjax.measuring.gate import FEWEST_TO_VALIDATE
 from hemjax.policy.file import POLICY_FILE, load
 from hemjax.policy.job import choose_backend
 from hemjax.policy.part import ArrayPart, ScipPart
-from hemjax.policy.policy import STOCK
-from hemjax.solvers.solver import NAMES, Backend, SolverOption, solver_of
+from hemjax.policy.policy import STOCK, Policy
+from hemjax.solvers.solver import NAMES, Backend, SolverOption
 from hemjax.training.config import TrainConfig
 
 _MAY_CHANGE = ("minutes", "workers", "scheduler", "tensorboard", "save_rollouts")
+_BEFORE_FORMAT_4 = {"gap": None, "threads": 1, "hold_out": "random"}  # what runs did before there were these options
 _CLOSING_SECONDS = 4.0  # for starting up, stopping the workers and writing the results
 _READING_SHARE = 0.1
 
@@ -36,14 +37,15 @@ def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run
         model_files(own)
     with locked(folder), open_workers(config.workers, config.scheduler) as pool:
         time_limit, solver = _settle_config(instances, folder, config)
-        runner, earlier = Runner(pool, relax=config.relax), 0.0
+        runner, earlier = Runner(pool, relax=config.relax, gap=config.gap or 0.0), 0.0
         for line in read_lines(folder / "metrics.jsonl"):
             earlier, runner.solves, runner.solver_seconds = line["elapsed"], line["solves"], line["scip_seconds"]
         total = 60 * config.minutes
         budget = Budget(started + total - earlier - min(_CLOSING_SECONDS, total / 4))
         try:
-            parts = _settle_split(instances, folder, config, solver, pool, budget)
-            runner.backend = _backend(instances, config, solver, parts)
+            start = load(config.start_from, parts=config.own_code())
+            parts = _settle_split(instances, folder, config, solver, start, pool, budget)
+            runner.backend, is_open = _backend(instances, config, solver, parts, start)
         except InputError:
             if not (folder / "metrics.jsonl").exists():  # Nothing has run, so the next attempt is free to differ.
                 for name in ("config.json", "split.json"):
@@ -55,7 +57,8 @@ def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run
                 [one for one in own if one.digest in kept] for own in (parts.training, parts.validation, parts.targets)
             )
             parts = Split(training, validation, parts.test, targets)
-            yield Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started, total)
+            run = Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started, total)
+            yield replace(run, chooses_solver=is_open)
 
 
 def read_split(folder: Path) -> Split:
@@ -70,10 +73,11 @@ def announce(run: Run) -> None:
         f"{run.folder}: too many of the run's files have changed; choose another --out",
     )
     targets = f", and {len(parts.targets)} target(s)" * bool(parts.targets)
+    solver = "SCIP or HiGHS" if run.chooses_solver else NAMES[run.runner.backend]
     run.report(
         "start",
         f"Instances: {len(parts.training)} for training, {len(parts.validation)} for validation, {len(parts.test)} "
-        f"left for `hemjax evaluate`{targets}. Solver: {NAMES[run.runner.backend]}. "
+        f"left for `hemjax evaluate`{targets}. Solver: {solver}. "
         f"Workers: {run.runner.pool.workers}, on {run.config.scheduler or 'this machine'}. "
         f"Limit per solve: {run.time_limit:g} s.",
     )
@@ -93,7 +97,7 @@ def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> tuple[
         "own_code": [[one.name, one.digest] for one in own],
     }
     if path.exists():
-        saved = TrainConfig.options_in(read_json(path))
+        saved = _BEFORE_FORMAT_4 | TrainConfig.options_in(read_json(path))
         if former := saved.get("own_parts"):  # Formats 1 to 3 listed own code by name, beside the options' defaults.
             saved |= {name: wanted[name] for name in ("reward", "encoder") if wanted[name] in former}
         wanted["time_limit"] = config.time_limit or saved["time_limit"]
@@ -116,7 +120,13 @@ def _settle_config(instances: Path, folder: Path, config: TrainConfig) -> tuple[
 
 
 def _settle_split(
-    instances: Path, folder: Path, config: TrainConfig, solver: SolverOption | None, pool: Workers, budget: Budget
+    instances: Path,
+    folder: Path,
+    config: TrainConfig,
+    solver: SolverOption | None,
+    start: Policy,
+    pool: Workers,
+    budget: Budget,
 ) -> Split:
     path, names = folder / "split.json", [file.relative_to(instances).as_posix() for file in model_files(instances)]
     if path.exists():
@@ -129,10 +139,12 @@ def _settle_split(
             advice = "to train on them too, start a run with another --out"
             log.warning("%d file(s) are new since this run began, such as %s; %s.", len(new), new[0], advice)
         return parts
-    linear = solver not in (None, "scip") or not any(issubclass(part, ScipPart) for part in config.part_types())
+    linear = (solver or start.backend) not in (None, "scip") or not any(
+        issubclass(part, ScipPart) for part in config.part_types()
+    )
     found = scan(instances, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
-    seen = () if config.target else set(load(config.start_from, parts=config.own_code()).training.get("seen", ()))
-    parts = split(found, config.seed if config.split_seed is None else config.split_seed, seen)
+    seen = () if config.target else set(start.training.get("seen", ()))
+    parts = split(found, config.seed if config.split_seed is None else config.split_seed, seen, config.hold_out)
     if config.target is not None:
         targets = scan(config.target, pool, relax=config.relax, linear=linear, budget=budget.share(_READING_SHARE))
         is_new = {one.signature for one in targets}.isdisjoint(one.signature for one in found)
@@ -142,17 +154,23 @@ def _settle_split(
     return parts
 
 
-def _backend(instances: Path, config: TrainConfig, solver: SolverOption | None, parts: Split) -> Backend:
-    lps, types = are_lps(parts.training + parts.validation), config.part_types()
-    asked_for = config.method != "auto" or config.parts
+def _backend(
+    instances: Path, config: TrainConfig, solver: SolverOption | None, parts: Split, start: Policy
+) -> tuple[Backend, bool]:
+    """The solver, and whether `auto` may take HiGHS in its place."""
+    used, types = parts.training + parts.validation, config.part_types()
+    lps, asked_for = are_lps(used), config.method != "auto" or config.parts
     in_scip = [part.name for part in types if asked_for and not issubclass(part, ArrayPart)]
     require(solver in (None, "scip") or not in_scip, f"{', '.join(in_scip)} is for SCIP, not for {solver}")
     backend = "scip" if in_scip else choose_backend(solver, STOCK, lps)
+    if solver is None and not in_scip and start.for_scip is not None and not lps:
+        backend = start.backend or backend
     require(lps or backend != "clp", f"{instances}: CLP cannot take integer variables; use --relax or another solver")
-    reported = config.reward != "integral" or "integral" in solver_of(backend).measures
+    reported = config.reward != "integral" or backend == "scip" or not lps
     require(reported, f"{NAMES[backend]} does not report the primal-dual integral; choose another reward")
-    start = load(config.start_from, parts=config.own_code())
-    require(
-        start.backend in (None, backend), f"{config.start_from}: the policy is for another solver than {NAMES[backend]}"
+    fits = (start.on_scip() if backend == "scip" else start).backend in (None, backend)
+    require(fits, f"{config.start_from}: the policy is for another solver than {NAMES[backend]}")
+    is_bound = (
+        solver or in_scip or config.target or config.start_from or any(one.is_lp or one.constructs for one in used)
     )
-    return backend
+    return backend, config.method == "auto" and not is_bound

@@ -7,11 +7,11 @@ from hemjax.execution.budget import UNLIMITED
 from hemjax.execution.instances import scan
 from hemjax.execution.runner import Runner
 from hemjax.measuring.race import race
+from hemjax.measuring.short_runs import places_by_promise
 from hemjax.measuring.trials import Trials
 from hemjax.parts.settings.effects import Effects
 from hemjax.parts.settings.exploration import Exploration
 from hemjax.parts.settings.learner import _beside, _candidate_of
-from hemjax.parts.settings.pilot import places_by_promise
 from hemjax.solvers.knobs import Diagnosis
 from hemjax.solvers.solver import solver_of
 

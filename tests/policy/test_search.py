@@ -18,8 +18,9 @@ from hemjax.policy.search.dive import Diver
 from hemjax.policy.search.heuristic import Effort
 from hemjax.policy.search.neighbourhoods import Neighbourhoods
 from hemjax.policy.search.submip import reduced, remainder, trust_region
-from hemjax.solvers.files.reading import freeing, open_model, open_problem
+from hemjax.solvers.files.reading import freeing, open_model
 from hemjax.solvers.first_order import FirstOrderLp
+from hemjax.solvers.scip.arrays import open_problem
 from hemjax.solvers.scip.bulk import Columns, build, read_linear_rows
 
 SEARCH = Policy([Prediction()])

@@ -112,7 +112,7 @@ def test_every_solver_keeps_its_contract(backend, placement):
     assert not any(solver.may_store(name, 1e-3) for name in ("limits/gap", "mip_rel_gap", "MIPGap", "log_file"))
     result = hemjax.solve(problem, Policy(solver=backend, arranger=shuffled), safety_net=False)
     assert result.iterations > 0
-    assert (result.integral is not None) == ("integral" in solver.measures)
+    assert (result.integral is not None) == (backend == "scip")
     for seed in range(6):
         other = random_lp(seed, feasible=False)
         assert solver.solve(other, Request()).status == reference(other)[0]

@@ -11,8 +11,8 @@ from hemjax.data.problem import Problem
 from hemjax.data.solution import VIOLATED
 from hemjax.solvers.files.linear_part import columns_of, linear_part
 from hemjax.solvers.files.model_file import file_digest, read_file
-from hemjax.solvers.files.reading import open_problem
 from hemjax.solvers.files.writing import write_mps
+from hemjax.solvers.scip.arrays import open_problem
 
 INF = np.inf
 AWKWARD = Problem(

@@ -2,6 +2,9 @@
 
 import json
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar, Union
@@ -13,6 +16,7 @@ from hemjax.data.errors import InputError, require
 from hemjax.interface.commands import options_without
 from hemjax.interface.messages import complain
 from hemjax.measuring.options import CodeOption, VariabilityOptions
+from hemjax.policy.job import require_gap_and_threads
 from hemjax.solvers.solver import SolverOption
 
 T = TypeVar("T")
@@ -32,6 +36,14 @@ class Solve:
     """Drop integrality."""
     time_limit: _Maybe[float] = None
     """Seconds per file."""
+    gap: float = 0.0
+    """Stop a MILP once the bound is within this share of the objective, such as 0.01 for 1%."""
+    threads: int = 1
+    """Cores for each solve. Policies, solvers and seeds race on them."""
+    start: _Maybe[Path] = None
+    """A solution file to start from."""
+    log: bool = False
+    """Print the solver's log. With --json it goes to standard error."""
     solution: _Maybe[Path] = None
     """The file for the solution, or for several models a folder. A .json file also gets an LP's duals and basis."""
     seed: int = 0
@@ -47,11 +59,13 @@ class Solve:
         files = self.files or ()
         require(files, "name at least one model file")
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Decisions run on the host; starting a GPU only costs time.
-        policy = hemjax.load(self.policy, parts=self.code or ())
+        require_gap_and_threads(self.gap, self.threads)
+        policy = None if self.policy is None else hemjax.load(self.policy, parts=self.code or ())
         options, status = options_without(self, "files", "policy", "solution", "json", "code"), 0
         for file, solution in zip(files, self._solution_paths(files), strict=True):
             try:
-                result = hemjax.solve(file, policy, solution=solution, **options)
+                with _output_to_errors() if self.log and self.json else nullcontext():
+                    result = hemjax.solve(file, policy, solution=solution, **options)
             except InputError as error:  # One bad file does not cost the others their solve.
                 status = complain(error)
             except (OSError, MemoryError) as error:
@@ -105,8 +119,24 @@ class Variability(VariabilityOptions):
         return 0
 
 
+@contextmanager
+def _output_to_errors() -> Iterator[None]:
+    """Solvers write to the file descriptor, past `sys.stdout`."""
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
 def _describe(result: hemjax.Result) -> str:
     objective = "" if result.objective is None else f", objective {result.objective:.10g}"
+    objective += (
+        f", gap {result.gap:.2%}" if result.gap >= 1e-4 and None not in (result.objective, result.bound) else ""
+    )
     effort = f"{result.nodes} node(s)" if result.nodes else f"{result.iterations} iteration(s)"
     fallback = f" (fell back: {result.fallback})" if result.fallback else ""
     fault = f"; NOT TO BE TRUSTED: {result.fault}" if result.fault else ""

@@ -85,16 +85,16 @@ class MemoryLearner(Learner):
     def _fill(self, base: Policy, budget: Budget) -> None:
         """Solve the instances that have no entry yet, each helped by those before it."""
         trials, store, use = self.run.trials, self.store, next(iter(USES.values()))
-        tickets = (
-            trials.submit(one, base.with_part(store.memory(use)) if len(store) else base, trials.fresh_seed(one), None)
+        wanted = (
+            one
             for one in trials.instances
             if one.digest not in store and store.wants(one.digest) and self._is_recording
         )
-        for _ in trials.runner.as_completed(tickets, budget):
-            pass
+        trials.solve_each(wanted, lambda: base.with_part(store.memory(use)) if len(store) else base, budget)
 
     def _race(self, base: Policy, budget: Budget) -> tuple[str | None, str]:
-        names = list(USES)[: max(1, int(self.run.trials.affordable_runs(budget) / _FEWEST_HEATS) - 1)]
+        uses = [name for name, use in USES.items() if self.run.runner.backend == "scip" or not use.pseudocosts]
+        names = uses[: max(1, int(self.run.trials.affordable_runs(budget) / _FEWEST_HEATS) - 1)]
         entrants = {name: base.with_part(self.store.memory(USES[name])) for name in names} | {"": base}
         standings = race(self.run.trials, entrants, budget, heats=_HEATS)
         winner = standings.ranking()[0]

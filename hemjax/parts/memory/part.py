@@ -9,7 +9,7 @@ from hemjax.data.errors import require
 from hemjax.parts.memory.pseudocosts import PseudocostSeeder
 from hemjax.parts.memory.recall import Recall
 from hemjax.parts.memory.variables import LEAST_SHARED, named_variables
-from hemjax.policy.part import Handle, ScipPart, SolveContext
+from hemjax.policy.part import GuidePart, Handle, SolveContext
 from hemjax.policy.search.heuristic import Effort, Search
 
 
@@ -21,10 +21,10 @@ class MemoryUse:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory(ScipPart):
+class Memory(GuidePart):
     """Hints for the integer variables of these names. SCIP checks what comes of them, so no answer changes."""
 
-    name, turn, replaces = "memory", 10, "heuristics"
+    name, turn = "memory", 10
 
     names: tuple[str, ...]
     solutions: np.ndarray  # [solutions, variables]; NaN is unknown
@@ -35,6 +35,10 @@ class Memory(ScipPart):
         fits = self.solutions.shape[1:] == (len(self.names),) and self.pseudocosts.shape == (2, len(self.names))
         sane = not (np.isinf(self.pseudocosts).any() or (self.pseudocosts < 0).any())
         require(fits and sane and 0 <= self.use.share <= 1, "the policy's memory is damaged")
+
+    @property
+    def uses_jax(self) -> bool:
+        return False
 
     def describe(self) -> str:
         return "a memory of earlier solves"

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from pyscipopt import Model
 
+from hemjax.data.problem import Problem
 from hemjax.data.result import Result
 from hemjax.data.storage import flatten, read_tensors, unflatten, write_tensors
 from hemjax.parts.memory.part import Memory, MemoryUse
@@ -32,6 +34,11 @@ class EntryProbe(ScipPart):
 
     def attach(self, model: Model, solve: SolveContext) -> Handle:
         return _EntryReader(model)
+
+    def read(self, problem: Problem, values: np.ndarray) -> Entry | None:
+        names = tuple(compress(problem.names()[0], problem.is_integer))
+        entry = Entry(names, values[problem.is_integer].round(), np.full((2, len(names)), np.nan))
+        return entry if 0 < len(names) <= MOST_VARIABLES else None
 
 
 @dataclass

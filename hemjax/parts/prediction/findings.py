@@ -9,6 +9,7 @@ import numpy as np
 from pyscipopt import SCIP_EVENTTYPE, SCIP_LPSOLSTAT, Model
 from pyscipopt.scip import Event
 
+from hemjax.data.problem import Problem
 from hemjax.data.storage import flatten, read_tensors, unflatten, write_tensors
 from hemjax.policy.part import Handle, ScipPart, SolveContext
 from hemjax.solvers.scip.bulk import Columns
@@ -34,6 +35,10 @@ class SolutionProbe(ScipPart):
     def attach(self, model: Model, solve: SolveContext) -> Handle:
         (reader := _Reader(solve)).include(model)
         return reader
+
+    def read(self, problem: Problem, values: np.ndarray) -> Findings:
+        none = np.zeros((0, len(values)))
+        return Findings(values[None], none, none, lp_seconds=0.0)
 
 
 class _Reader(Watcher, Handle):
@@ -72,10 +77,10 @@ class FindingsStore:
         return [findings for _, findings in self._kept.get(digest, ())]
 
     def wants(self, digest: str) -> bool:
-        if digest in self._kept:
-            return True
+        if digest in self._kept or digest not in self._digests:
+            return digest in self._kept
         numbers = sum(np.size(array) for own in self._kept for findings in self[own] for array in findings)
-        return digest in self._digests and len(self._kept) < _MOST_INSTANCES and numbers < _MOST_NUMBERS
+        return len(self._kept) < _MOST_INSTANCES and numbers < _MOST_NUMBERS
 
     def welcome(self, digests: Iterable[str]) -> None:
         self._digests.update(digests)

@@ -32,6 +32,9 @@ _HEAD_START_SHARE = 0.5  # of the time to the first LP. Until that is solved the
 _PRIMAL_SHARE = 0.1  # of the primal-dual integral: about what the primal integral comes to
 _HEATS = 24
 _EAGER: dict[str, Any] = {"share": 0.6, "persistence": 4.0}
+_EFFORTS_IN_SCIP: dict[str, dict] = {"a more eager search": _EAGER, "a search that waits for the LP": {"head_start": 0}}
+# Ahead of another solver, the head start is all that the search gets.
+_EFFORTS_AHEAD: dict[str, dict] = {"a longer search": {"head_start": 2.0}, "a brief search": {"head_start": 0.02}}
 
 
 class PredictionLearner(Learner):
@@ -65,13 +68,14 @@ class PredictionLearner(Learner):
             self.run.note(Prediction.name, f"No solution is predicted: {cause}.")
             return None
         smaller = self.run.smaller.policy if self.run.smaller else None
-        effort = Effort(settings=smaller.settings_for(0)) if smaller and "settings" in smaller.parts else Effort()
+        is_tuned = smaller is not None and smaller.backend == "scip" and "settings" in smaller.parts
+        effort = Effort(settings=smaller.settings_for(0)) if smaller and is_tuned else Effort()
         searching = base.with_part(Prediction(effort=replace(effort, **_EAGER)))
-        self._solve(self.run.trials.instances[:_SEARCHED_INSTANCES], searching, budget.share(_SEARCHING_SHARE))
+        trials = self.run.trials
+        trials.solve_each(trials.instances[:_SEARCHED_INSTANCES], lambda: searching, budget.share(_SEARCHING_SHARE))
         if smaller is not None:
-            self._solve(
-                [one for one in self._smaller if not self._store[one.digest]], smaller, budget.share(_SOLVING_SHARE)
-            )
+            unsolved = [one for one in self._smaller if not self._store[one.digest]]
+            trials.solve_each(unsolved, lambda: smaller, budget.share(_SOLVING_SHARE))
         self._store.save()
         effort = replace(effort, head_start=max(effort.head_start, _HEAD_START_SHARE * self._lp_seconds()))
         pieces = cut_pieces(self.run, self._store, self.run.folder / PIECES_FOLDER, budget)
@@ -100,13 +104,6 @@ class PredictionLearner(Learner):
         seconds = [float(solve.lp_seconds) for one in self.run.split.training for solve in self._store[one.digest]]
         return min(float(np.median(seconds or [0])), self.run.trials.time_limit)
 
-    def _solve(self, instances: list[Instance], policy: Policy, budget: Budget) -> None:
-        """For what the solves leave in the store."""
-        trials = self.run.trials
-        tickets = (trials.submit(one, policy, trials.fresh_seed(one), None) for one in instances)
-        for _ in trials.runner.as_completed(tickets, budget):
-            pass
-
     def _fit(self, instances: list[Instance], budget: Budget) -> dict[str, Any]:
         """No weights, if too few instances have solutions."""
         run, store = self.run, self._store
@@ -132,8 +129,8 @@ class PredictionLearner(Learner):
         effort, trials = part.effort, self._racing_trials()
         entrants = {"the search": part}
         entrants["the search with no network"] = replace(part, params={})
-        entrants["a more eager search"] = replace(part, effort=replace(effort, **_EAGER))
-        entrants["a search that waits for the LP"] = replace(part, effort=replace(effort, head_start=0))
+        efforts = _EFFORTS_IN_SCIP if self.run.runner.backend == "scip" else _EFFORTS_AHEAD
+        entrants |= {name: replace(part, effort=replace(effort, **changes)) for name, changes in efforts.items()}
         if not part.params:
             del entrants["the search"]
         policies = {name: base.with_part(one) for name, one in entrants.items()} | {"": base}

@@ -9,7 +9,7 @@ from pyscipopt import Model
 
 from hemjax.parts.prediction.architecture import PredictionArchitecture
 from hemjax.policy.networks import weights_on_host
-from hemjax.policy.part import Handle, Part, ScipPart, SolveContext
+from hemjax.policy.part import GuidePart, Handle, Part, SolveContext
 from hemjax.policy.search.heuristic import Effort, Search
 from hemjax.solvers.solver import Backend, solver_of
 
@@ -21,20 +21,24 @@ _SECONDS_BEFORE_LOADING, _LEAST_SECONDS_LEFT = 1.0, 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction(ScipPart):
+class Prediction(GuidePart):
     """With no weights, the LP alone guides the search."""
 
-    name, turn, replaces = "prediction", 27, "heuristics"
+    name, turn = "prediction", 27
 
     params: dict[str, Any] = field(default_factory=dict, repr=False)
     architecture: PredictionArchitecture = field(default_factory=PredictionArchitecture)
     effort: Effort = field(default_factory=Effort)
 
+    @property
+    def uses_jax(self) -> bool:
+        return bool(self.params)
+
     def describe(self) -> str:
         return f"a search near {'a predicted solution' if self.params else 'the solution of the LP'}"
 
     def check_stored(self, backend: Backend) -> None:
-        solver_of(backend).check_stored(self.effort.settings)
+        solver_of("scip").check_stored(self.effort.settings)
 
     def attach(self, model: Model, solve: SolveContext) -> Handle:
         return Search.join(model, solve, partial(self._guess, model, solve) if self.params else None, self.effort)

@@ -49,7 +49,7 @@ def cut_pieces(run: Run, store: FindingsStore, folder: Path, budget: Budget) -> 
 
 def tune_on(pieces: list[Instance], run: Run, start: Policy, budget: Budget) -> Parameters:
     """The settings search, as for any other family. `start` has settings to try first, and the parts that help."""
-    own = replace(run, split=Split(pieces, [], []), subject="the sub-MIPs", smaller=None, notes=[])
+    own = replace(run, split=Split(pieces, [], []), subject="the sub-MIPs", smaller=None, ranked_starts={}, notes=[])
     own.kinds = [pieces]
     own.trials = Trials(run.runner, pieces, "time", _MOST_SECONDS, _TYPICAL_SECONDS, run.draws)
     return part_type("settings").learner()(own).finish(start, budget).settings_for(0)

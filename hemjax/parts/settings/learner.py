@@ -95,7 +95,8 @@ class SettingsLearner(Learner):
         if run.smaller:
             starts = {_SMALLER: _candidate_of(space, run.smaller.policy.settings_for(0)), **starts}
         entrants = {label: with_parameters(base, space.parameters(start)) for label, start in starts.items()}
-        pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, entrants, budget.share(_PILOT_SHARE)))
+        ranking = run.ranked_starts.get(run.runner.backend)
+        pilot = run.stage(f"{name} pilot", lambda: fly_pilot(trials, entrants, budget.share(_PILOT_SHARE), ranking))
         ranked = {label: starts[label] for label in pilot["ranking"] if label in starts}
         if others:
             name += f" with {' and '.join(part.name for part in others)}"

@@ -17,8 +17,11 @@ from hemjax.solvers.solver import Backend, solver_of
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
-# Limits, gaps and tolerances: SCIP's by their area, and the other solvers' by their words.
-_CHANGES_ANSWERS = re.compile(r"(limits|numerics)/.*|[^/]*(gap|tol|limit|cutoff|stop|objective_|mip_max_)[^/]*", re.I)
+# Limits, gaps and tolerances: SCIP's by their area, and the other solvers' by their words. HiGHS's pool of cuts
+# has limits too, which are harmless.
+_CHANGES_ANSWERS = re.compile(
+    r"(limits|numerics)/.*|(?!mip_pool_|mip_lp_age_)[^/]*(gap|tol|limit|cutoff|stop|objective_|mip_max_)[^/]*", re.I
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,10 @@ class Settings(ScipPart, ArrayPart):
 
     by_kind: tuple[Parameters, ...]  # for each of the policy's kinds of instance, or one for all
     expiry: Mapping[str, float] = field(default_factory=dict)  # seconds after which a parameter returns to its default
+
+    @property
+    def uses_jax(self) -> bool:
+        return False
 
     def for_kind(self, kind: int) -> Parameters:
         return self.by_kind[min(kind, len(self.by_kind) - 1)]

@@ -2,13 +2,11 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
-from pyscipopt import SCIP_EVENTTYPE, Heur
-from pyscipopt.scip import Event
+from pyscipopt import Heur
 
 from hemjax.policy.part import SolveContext
 from hemjax.policy.search.dive import Diver
@@ -18,7 +16,7 @@ from hemjax.policy.search.submip import SubMip, reduced, trust_region, whole_cop
 from hemjax.solvers.first_order import FirstOrderLp
 from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.scip.bulk import Columns, read_linear_rows
-from hemjax.solvers.scip.events import Watcher
+from hemjax.solvers.scip.events import OnSolution
 
 _EARLY_STEPS = (10, 48)  # of the rough LP. A dive follows each, so that a first solution does not wait for the rest.
 _KEPT_FIXINGS = 4
@@ -126,23 +124,13 @@ class Searcher:
             copy.setParams({**_QUIET, **self._inherited, **seed})
             if model.getNSols():
                 copy.setObjlimit(model.getPrimalbound())
-            _OnSolution(
-                lambda: self._columns.offer(submip.whole(submip.columns.solutions(1)[0]), self._finder)
-            ).include(copy)
+            OnSolution(lambda: self._columns.offer(submip.whole(submip.columns.solutions(1)[0]), self._finder)).include(
+                copy
+            )
             copy.optimizeNogil()
-            return copy.getStatus() in ("optimal", "infeasible")
+            return copy.getStatus() in ("optimal", "gaplimit", "infeasible")
         except Exception:  # PySCIPOpt raises a bare Exception when the LP solver gives up. The main solve goes on.
             log.debug("A sub-MIP failed", exc_info=True)
             return False
         finally:
             copy.free()
-
-
-class _OnSolution(Watcher):
-    events = (SCIP_EVENTTYPE.BESTSOLFOUND,)
-
-    def __init__(self, function: Callable[[], object]) -> None:
-        self._function = function
-
-    def eventexec(self, event: Event) -> None:
-        self._function()

@@ -14,6 +14,9 @@ _TYPES: dict[str, Any] = {
     "s": ctypes.c_char_p,
 }
 _OKAY = 1
+_UNWRAP = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 @cache
@@ -30,8 +33,7 @@ def function(name: str, arguments: str, result: str | None = None) -> Any:
 
 
 def address_of(model: Model) -> int:
-    unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(model.to_ptr(False), b"scip")
+    return _UNWRAP(model.to_ptr(False), b"scip")
 
 
 def _require_okay(code: int, called: Any, arguments: tuple) -> int:

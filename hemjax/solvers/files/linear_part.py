@@ -8,7 +8,7 @@ import numpy as np
 from pyscipopt import Model
 from pyscipopt.scip import Variable
 
-from hemjax.data.solution import VIOLATED, is_feasible
+from hemjax.data.solution import TOLERANCE, VIOLATED, is_feasible
 from hemjax.solvers.files.wrappers import collector_paused
 
 if TYPE_CHECKING:
@@ -60,11 +60,14 @@ class LinearPart:
         matrix.eliminate_zeros()
         return Problem(**vars(self) | {"matrix": matrix})
 
-    def find_fault(self, values: np.ndarray, objective: float, tolerance: float) -> str | None:
+    def admits(self, values: np.ndarray, tolerance: float = TOLERANCE) -> bool:
         coefficients, columns, starts = self.matrix
         rows, terms = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), coefficients * values[columns]
         activities, sizes = (np.bincount(rows, addends, len(starts) - 1) for addends in (terms, np.abs(terms)))
-        if not is_feasible(self, values, activities, sizes, tolerance):
+        return is_feasible(self, values, activities, sizes, tolerance)
+
+    def find_fault(self, values: np.ndarray, objective: float, tolerance: float) -> str | None:
+        if not self.admits(values, tolerance):
             return VIOLATED
         costs = np.append(self.cost * values, self.offset)
         is_true = abs(costs.sum() - objective) <= tolerance * max(1, np.abs(costs).sum())

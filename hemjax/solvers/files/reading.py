@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pyscipopt import Model
@@ -23,9 +22,6 @@ from hemjax.solvers.files.plain_lp import plain_lp, with_listed_columns_declared
 from hemjax.solvers.files.plain_mps import plain_mps
 from hemjax.solvers.files.wrappers import collector_paused
 
-if TYPE_CHECKING:
-    from hemjax.data.problem import Problem
-
 _COMPLAINT = re.compile(rb"(?:Syntax error|(?<=ERROR: )(?!Error <)).*")
 _DROPPED = re.compile(rb'Warning line (\d+): .* for (?:row|variable|SOS) "(.*)" ignored')
 _ROUNDING_NOISE, _MODEST = 1e-15, 1e5
@@ -35,13 +31,6 @@ _FREE_ROW = re.compile(rb"\n +N +(\S+)")
 def open_model(path: Path, *, relax: bool = False) -> AbstractContextManager[Model]:
     """A quiet SCIP model of the file, freed on exit."""
     return freeing(first_reading(path, model_text(path), relax)[1])
-
-
-def open_problem(problem: Problem) -> AbstractContextManager[Model]:
-    """The same for arrays, where column j is `cj`. Going through a file is faster than building a model from Python."""
-    from hemjax.solvers.files.writing import mps_text  # SciPy would slow every solve's start.
-
-    return freeing(load(Plain(mps_text(problem), "mps", {}, is_linear=True)))
 
 
 @contextmanager

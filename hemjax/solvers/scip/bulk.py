@@ -16,6 +16,7 @@ from hemjax.solvers.files.library import address_of, function
 from hemjax.solvers.files.linear_part import with_infinities
 
 _BINARY, _INTEGER, _CONTINUOUS = 0, 1, 3  # SCIP's types of variable
+_ROW_FLAGS = (1, 1, 1, 1, 1, 0, 0, 1, 0, 0)  # those that SCIP's readers give a row
 _WORD = 8  # bytes of a pointer, and of a double
 
 
@@ -43,15 +44,14 @@ class Columns:
         best = _listed(self.model, "Sols")[:most].tolist()
         return np.reshape([self._values(one) for one in best], (len(best), len(self)))
 
-    def offer(self, values: np.ndarray, finder: Heur) -> bool:
-        """Whether SCIP has taken the solution. It checks it against the whole model."""
+    def offer(self, values: np.ndarray, finder: Heur) -> None:
+        """SCIP checks the solution against the whole model."""
         scip, solution, is_taken = address_of(self.model), ctypes.c_void_p(), ctypes.c_int()
         heuristic = function("SCIPfindHeur", "ps", "p")(scip, finder.name.encode())
         function("SCIPcreateOrigSol", "ppp")(scip, ctypes.byref(solution), heuristic)
         values = np.ascontiguousarray(values, float).reshape(len(self))
         function("SCIPsetSolVals", "ppipp")(scip, solution, len(self), self.addresses.ctypes.data, values.ctypes.data)
         function("SCIPtrySolFree", "ppiiiiip")(scip, ctypes.byref(solution), 0, 0, 1, 1, 1, ctypes.byref(is_taken))
-        return bool(is_taken)
 
     def __len__(self) -> int:
         return len(self.addresses)
@@ -92,8 +92,9 @@ def read_linear_rows(columns: Columns) -> tuple[Problem, bool]:
 
 
 def build(problem: Problem) -> Columns:
-    """In a new model, which the caller frees."""
+    """In a new, quiet model, which the caller frees."""
     model = Model()
+    model.hideOutput()
     scip, made, infinity = address_of(model), ctypes.c_void_p(), model.infinity()
     lower, upper, row_lower, row_upper = (
         side.clip(-infinity, infinity).tolist()
@@ -104,8 +105,8 @@ def build(problem: Problem) -> Columns:
     reference, addresses = ctypes.byref(made), []
 
     create, add, release = _makers("SCIPcreateVarBasic", "ppsdddi", "Var")
-    for index, column in enumerate(zip(lower, upper, problem.cost.tolist(), kinds, strict=True)):
-        create(scip, reference, b"c%d" % index, *column)
+    for name, *column in zip(problem.names()[0], lower, upper, problem.cost.tolist(), kinds, strict=True):
+        create(scip, reference, name.encode(), *column)
         add(scip, made)
         addresses.append(made.value)
         release(scip, reference)
@@ -115,9 +116,9 @@ def build(problem: Problem) -> Columns:
     starts = (
         (array.ctypes.data + _WORD * matrix.indptr[:-1].astype(np.int64)).tolist() for array in (members, coefficients)
     )
-    create, add, release = _makers("SCIPcreateConsBasicLinear", "ppsippdd", "Cons")
+    create, add, release = _makers("SCIPcreateConsLinear", "ppsippdd" + "i" * len(_ROW_FLAGS), "Cons")
     for index, row in enumerate(zip(np.diff(matrix.indptr).tolist(), *starts, row_lower, row_upper, strict=True)):
-        create(scip, reference, b"r%d" % index, *row)
+        create(scip, reference, b"r%d" % index, *row, *_ROW_FLAGS)
         add(scip, made)
         release(scip, reference)
 

@@ -38,6 +38,16 @@ class AtStart(Watcher):
         self._function()
 
 
+class OnSolution(Watcher):
+    events = (SCIP_EVENTTYPE.BESTSOLFOUND,)
+
+    def __init__(self, function: Callable[[], object]) -> None:
+        self._function = function
+
+    def eventexec(self, event: Event) -> None:
+        self._function()
+
+
 class ProgressLog(Watcher):
     """`seconds` tells the time."""
 
@@ -47,9 +57,14 @@ class ProgressLog(Watcher):
         self.marks: list[Mark] = []
         self._seconds = seconds
 
+    def start(self) -> None:
+        self._log(is_solution=True)  # No event tells of the user's own start.
+
     def eventexec(self, event: Event) -> None:
-        model, is_solution = self.model, event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND
-        if is_solution or self.marks:
+        self._log(event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND or not self.marks)
+
+    def _log(self, is_solution: bool) -> None:
+        if (model := self.model).getNSols():
             objective = model.getSolObjVal(model.getBestSol()) if is_solution else self.marks[-1].objective
             bound = model.getDualbound()
             add_mark(self.marks, Mark(self._seconds(), objective, bound if abs(bound) < model.infinity() else None))

@@ -7,10 +7,14 @@ from dataclasses import replace
 from pyscipopt import SCIP_STAGE, Model
 
 from hemjax.data.result import Result, Status
+from hemjax.solvers.files.linear_part import columns_of
 from hemjax.solvers.scip.events import ProgressLog
+from hemjax.solvers.scip.request import apply_request
+from hemjax.solvers.solver import Request
 
 _STATUSES: dict[str, Status] = {
     "optimal": "optimal",
+    "gaplimit": "optimal",
     "infeasible": "infeasible",
     "unbounded": "unbounded",
     "timelimit": "time_limit",
@@ -20,22 +24,14 @@ _STATUSES: dict[str, Status] = {
 
 
 def solve_scip(
-    model: Model,
-    file: str,
-    *,
-    seed: int,
-    time_limit: float | None,
-    keep_values: bool = False,
-    clock: Callable[[], float] | None = None,
+    model: Model, file: str, request: Request, *, keep_values: bool = False, clock: Callable[[], float] | None = None
 ) -> Result:
-    """Solve the model as it is set up. The caller checks the solution. `clock` times the progress in SCIP's place."""
+    """The caller sets the request's parameters, and checks the solution. `clock` times the progress in SCIP's place."""
     (log := ProgressLog(clock or model.getSolvingTime)).include(model)
-    model.setParam("randomization/randomseedshift", seed)
-    if time_limit is not None:
-        model.setParam("limits/time", min(time_limit, model.infinity()))
     started = time.process_time()
+    apply_request(model, request)
     try:
-        model.optimizeNogil()
+        (model.solveConcurrent if request.threads > 1 else model.optimizeNogil)()
     except Exception as error:  # PySCIPOpt raises a bare Exception when, say, the LP solver gives up.
         return Result(file, "lost", seconds=time.process_time() - started, fault=f"the solver failed: {error}")
     maximize = model.getObjectiveSense() == "maximize"
@@ -67,7 +63,7 @@ def solve_scip(
     return replace(
         result,
         objective=model.getSolObjVal(best),
-        values={column.name: best[column] for column in model.getVars()} if keep_values else None,
+        values={column.name: best[column] for column in columns_of(model)} if keep_values else None,
     )
 
 

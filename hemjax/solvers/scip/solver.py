@@ -1,13 +1,13 @@
-"""SCIP as a `Solver`. It takes arrays only for a MILP that has been reordered, or that never was a file."""
+"""SCIP as a `Solver`. It comes this way for a reordered MILP, and to give the verdict where another solver gave up."""
 
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hemjax.data.progress import delayed
 from hemjax.data.solution import Solution
-from hemjax.solvers.files.reading import open_problem
 from hemjax.solvers.knobs import OWN_PREFIX, Space
 from hemjax.solvers.scip.diagnosis import diagnose, surveys
 from hemjax.solvers.scip.knobs import KNOBS
@@ -21,17 +21,19 @@ if TYPE_CHECKING:
 
 
 def solve(problem: Problem, request: Request) -> Solution:
+    from hemjax.solvers.scip.arrays import open_problem  # It loads SciPy.
+
     started = time.process_time()
-    with open_problem(problem) as model:
+    with open_problem(replace(problem, column_names=None)) as model:
         rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
         model.setParams({name: one for name, one in request.parameters.items() if not name.startswith(OWN_PREFIX)})
-        result = solve_scip(model, "", seed=request.seed, time_limit=request.time_limit, keep_values=True)
-    if result.status == "stopped":  # SCIP swallows Ctrl-C and returns.
-        raise KeyboardInterrupt
+        result = solve_scip(model, "", request, keep_values=True)
+    if result.status == "stopped" and not (request.exchange and request.exchange.is_over):
+        raise KeyboardInterrupt  # SCIP swallows Ctrl-C and returns.
     if result.status == "lost":
         raise NoVerdict(result.fault)
     found = result.values
-    values = None if found is None else np.array([found[f"c{index}"] for index in range(len(problem.cost))])
+    values = None if found is None else np.array(list(found.values()))
     return Solution(
         result.status,
         result.seconds + rebuilding,
@@ -50,7 +52,6 @@ SOLVER = Solver(
     "pyscipopt",
     lp_space=_SPACE,
     milp_space=_SPACE,
-    measures=("time", "iterations", "integral"),
     careful={"numerics/feastol": 1e-9, "presolving/maxrounds": 0, "misc/usesymmetry": 0},
     is_allowed=is_allowed,
 )

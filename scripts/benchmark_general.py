@@ -1,29 +1,27 @@
 """Train the policy `general`, and measure it by leaving out one group of related instances at a time."""
 
-import math
 import re
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import tyro
-from families import TRAINING_SEED
-from general import LIMIT, effects, explore, fit
 from scipy.sparse.csgraph import connected_components
 
 import hemjax
-from hemjax import Arm
+from hemjax import Arm, Policy
 from hemjax.data.likeness import envelope_of
-from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance, scan
-from hemjax.execution.pool import Pool
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
+from hemjax.parts.schedule.fitting import LONGEST_TURN, Evidence, fit
+from hemjax.parts.schedule.learner import evidence_of, run_alone, run_turns
+from hemjax.training.solver_choice import starts_of
 
-GENERATED = ("setcover", "indset", "knapsack", "corridor", "facility")
 _ALIKE = 0.35  # of the distance at which the safety net calls an instance unlike
+_TRAINING_SECONDS = 12.0
+_HIGHS_STARTS = ("quick tree",)  # besides stock
 
 
 def groups_of(instances: list[Instance]) -> np.ndarray:
@@ -39,73 +37,84 @@ def groups_of(instances: list[Instance]) -> np.ndarray:
     return connected_components(np.array(related))[1]
 
 
-def only(comparison: Comparison, kept: list[bool]) -> Comparison:
-    rows = np.flatnonzero(kept)
-    results = {arm: [runs[row] for row in rows] for arm, runs in comparison.results.items()}
-    return Comparison([comparison.instances[row] for row in rows], results, comparison.time_limit)
+def gather(runner: Runner, instances: list[Instance], store: Path) -> tuple[list[Instance], dict[str, Evidence]]:
+    """The instances that stock HiGHS solves in training, or SCIP in a turn, with evidence for each start of HiGHS."""
+    stock = run_alone(runner, [Arm("stock", solver="highs")], instances, _TRAINING_SECONDS, store)
+    scip = run_alone(runner, [Arm("stock", solver="scip")], instances, LONGEST_TURN, store)
+    runs = zip(instances, stock.flat("stock"), scip.flat("stock"), strict=True)
+    small = [instance for instance, *results in runs if any(result.solved for result in results)]
+    arms = [Arm(name, starts_of("highs")[name]) for name in ("stock", *_HIGHS_STARTS)]
+    first, later = run_turns(runner, small, store), run_alone(runner, arms, small, _TRAINING_SECONDS, store)
+    return small, {arm.name: evidence_of(first, later, arm.name) for arm in arms}
 
 
-def report(ran: Comparison) -> None:
-    pairs = list(zip(ran.flat("stock"), ran.flat("policy"), strict=True))
-    parts = {
-        "Either side solves": [stock.solved or own.solved for stock, own in pairs],
-        f"Of those, either takes over {LIMIT:g} s": [
-            (stock.solved or own.solved) and max(stock.seconds, own.seconds) > LIMIT for stock, own in pairs
-        ],
-        "Neither solves": [not (stock.solved or own.solved) for stock, own in pairs],
-    }
-    for title, part in ((title, only(ran, kept)) for title, kept in parts.items() if any(kept)):
-        gaps = {arm: [result.gap for result in part.flat(arm)] for arm in part.results}
-        rows = [
-            [
-                arm,
-                part.solved(arm),
-                part.mean(arm),
-                *(f"{mean(gaps[arm]):.1%}" for mean in (np.mean, np.median)),
-                part.wrong(arm),
-            ]
-            for arm in part.results
-        ]
-        gain = part.speedup("stock", "policy", part.measure())
-        sheet = Sheet(["", "Solved", "Seconds", "Mean gap", "Median gap", "Wrong"], rows)  # type: ignore[arg-type]
-        show(f"{title}: {len(part.instances)}", sheet, f"In {part.measure()}: {gain}, p = {gain.p_value:.2g}", "")
+def fitted(evidence: dict[str, Evidence], groups: np.ndarray, kept: np.ndarray, splits: bool | None = None) -> Policy:
+    """From the instances that are `kept`. Under `attach` it is stock SCIP."""
+    start = min(evidence, key=lambda name: np.log1p(evidence[name].seconds[kept]).mean())
+    schedule = fit(evidence[start].only(kept), groups[kept], splits=splits)
+    policy = starts_of("highs")[start].with_part(schedule)
+    return policy.but(for_scip=Policy(solver="scip"), members=(Policy.of(schedule.settings, solver="scip"),))
+
+
+def report(title: str, ran: Comparison) -> None:
+    def gain(baseline: str, arm: str) -> str:
+        return "" if arm == baseline else str(ran.speedup(baseline, arm))
+
+    rows = [
+        [arm, ran.solved(arm), ran.mean(arm), gain("stock SCIP", arm), gain("stock HiGHS", arm), ran.wrong(arm)]
+        for arm in ran.results
+    ]
+    show(title, Sheet(["", "Solved", "Seconds", "Over SCIP", "Over HiGHS", "Wrong"], rows))  # type: ignore[arg-type]
 
 
 def main(
-    folders: tuple[Path, ...], /, out: Path, minutes: float = 20, time_limit: float = 60, test_minutes: float = math.inf
+    folders: tuple[Path, ...],
+    /,
+    out: Path,
+    time_limit: float = 30,
+    threads: int = 1,
+    workers: int | None = None,
+    tests: bool = True,
+    tree: bool = False,
 ) -> None:
     """Repeating the command resumes it. The policy from all instances is written to `out`/policy.safetensors.
 
     Args:
         folders: Instances of any kinds, such as MIPLIB's.
         out: Where to keep the runs and the results.
-        minutes: Training time.
         time_limit: Seconds per test solve.
-        test_minutes: Stop testing after this long, and report on the instances that are done.
+        threads: Of the policy's test solves, and of a race of the stock solvers beside it.
+        workers: Solver processes. Default: as many as the cores allow.
+        tests: Measure the policy, after training it.
+        tree: Also test the schedule that always splits by a trait.
     """
-    for family in GENERATED:
-        hemjax.generate(family, out / "generated", count=1, seed=TRAINING_SEED)
-    with Pool() as pool:
-        runner, instances = Runner(pool), [one for folder in folders for one in scan(folder, pool)]
-        lines = explore(runner, scan(out / "generated", pool) + instances, out / "training.jsonl", minutes)
-        quick, slow = effects(lines, quick=True), effects(lines, quick=False)
-        rows = [[name, *("{:.3f} ± {:.3f}".format(*side[name]) for side in (quick, slow))] for name in quick]
-        show(f"Effects on log time in {len(lines)} runs", Sheet(["Economy", "Quick instances", "Slow ones"], rows))  # type: ignore[arg-type]
-        runs = Counter(line["instance"] for line in lines)
-        hemjax.save(fit(lines).but(training={"seen": sorted(runs), "solves": len(lines)}), out / "policy.safetensors")
+    out.mkdir(parents=True, exist_ok=True)
+    with open_workers(workers, None) as pool:
+        found = [one for folder in folders for one in scan(folder, pool, linear=True)]
+        found = list({one.signature: one for one in found}.values())
+        instances, evidence = gather(Runner(pool), found, out / "training.jsonl")
+    groups = groups_of(instances)
+    policy = fitted(evidence, groups, groups >= 0)
+    hemjax.save(policy.but(training={"seen": sorted(one.digest for one in found)}), out / "policy.safetensors")
+    title = f"{len(instances)} of {len(found)} instances, in {groups.max() + 1} groups"
+    show(f"{title}: {policy}")
 
-        groups = dict(zip((one.digest for one in instances), groups_of(instances).tolist(), strict=True))
-        folds = {
-            group: fit([one for one in lines if groups.get(one["instance"]) != group]) for group in set(groups.values())
-        }
-        distinct = {policy.fingerprint() for policy in folds.values()}
-        show(f"{len(instances)} instances in {len(folds)} groups; {len(distinct)} distinct policies")
-        arms = [Arm("stock"), Arm("policy", policies={digest: folds[group] for digest, group in groups.items()})]
-        ordered = sorted(instances, key=lambda one: (runs[one.digest] < 2, one.digest))  # The quick ones go first.
-        store, budget = out / "runs.jsonl", Budget.of(60 * test_minutes)
-        report(
-            compare(runner, arms, ordered, purpose="test", seeds=1, time_limit=time_limit, store=store, budget=budget)
-        )
+    def left_out(name: str, splits: bool | None) -> Arm:
+        folds = {group: fitted(evidence, groups, groups != group, splits) for group in np.unique(groups)}
+        return Arm(name, policy, policies={one.digest: folds[own] for one, own in zip(instances, groups, strict=True)})
+
+    if not tests:
+        return
+    stock = [Arm("stock SCIP", solver="scip", own_threads=True), Arm("stock HiGHS", solver="highs", own_threads=True)]
+    arms = [
+        *stock,
+        *[Arm("a race of both")] * (threads > 1),
+        left_out("general", None),
+        *[left_out("tree", True)] * tree,
+    ]
+    with open_workers(workers, None, threads) as pool:
+        options = {"seeds": 1, "time_limit": time_limit, "store": out / "runs.jsonl"}
+        report(title, compare(Runner(pool, threads=threads), arms, instances, purpose="test", **options))  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ("usage.md", "architecture.md")
+PAGES = ("usage.md", "architecture.md", "daily.md")
 EXAMPLES = [
     one for page in PAGES for one in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 ]

@@ -35,7 +35,7 @@ def test_settings_and_their_stored_results_open_whole(stored):
     before = (stored / "evaluation" / "runs.jsonl").read_bytes()
     policy = hemjax.train(stored / "data", stored / "auto", minutes=0.12)
     assert (policy.solver, [*policy.parts]) == ("scip", ["settings"])
-    assert hemjax.evaluate(stored / "data", policy, stored / "evaluation").rows["policy"].solved == 3
+    assert hemjax.evaluate(stored / "data", policy, stored / "evaluation", rivals=[]).rows["policy"].solved == 3
     assert (stored / "evaluation" / "runs.jsonl").read_bytes() == before
 
 
@@ -58,7 +58,7 @@ def test_old_policies_open_as_parts_with_their_results(stored, name, parts, opti
     policy, store = hemjax.load(stored / f"{name}.safetensors"), stored / f"{name}-evaluation" / "runs.jsonl"
     before = store.read_bytes()
     assert list(policy.parts) == parts
-    assert hemjax.evaluate(stored / "data", policy, store.parent, **options).rows["policy"].solved == 3
+    assert hemjax.evaluate(stored / "data", policy, store.parent, rivals=[], **options).rows["policy"].solved == 3
     assert store.read_bytes() == before
     hemjax.save(policy, stored / "again")
     assert hemjax.load(stored / "again").fingerprint() == policy.fingerprint()

@@ -1,13 +1,14 @@
 """What a solver returns for a problem given as arrays, and the proof that it is right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hemjax.data.progress import Mark, delayed, merged
+
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
-    from hemjax.data.progress import Mark
     from hemjax.data.result import Status
 
 LOWER, BASIC, UPPER, FREE = range(4)
@@ -35,6 +36,19 @@ class Solution:
     basis: Basis | None = None
     integral: float | None = None  # in percent-seconds, from a solver that adds it up itself
     progress: tuple[Mark, ...] | None = None  # of a MILP
+
+
+def continued(problem: Problem, earlier: Solution, later: Solution) -> Solution:
+    """Two turns on one MILP as one solve. If the second has timed out too, the first may have got further."""
+    progress = merged([earlier.progress or (), delayed(later.progress, earlier.seconds) or ()], problem.maximize)
+    costs = {name: getattr(earlier, name) + getattr(later, name) for name in ("seconds", "iterations", "nodes")}
+    whole = replace(later, **costs, progress=progress, integral=None)
+    if later.status != "time_limit":
+        return whole
+    found = [one.values for one in (later, earlier) if one.values is not None]
+    bounds = [one.bound for one in (later, earlier) if one.bound is not None]
+    values = min(found, key=lambda values: problem.minimised_cost @ values, default=None)
+    return replace(whole, values=values, bound=(min if problem.maximize else max)(bounds, default=None))
 
 
 def find_fault(problem: Problem, solution: Solution) -> str | None:

@@ -28,7 +28,7 @@ class Answers:
     def merge(self, other: Answers) -> None:
         self.bounded.update(other.bounded)
         for instance, value in other.best.items():
-            self._offer(instance, value, other.finders[instance])
+            self._offer(instance, value, other.finders.get(instance))
 
     def fault(self, instance: str, result: Result) -> str | None:
         """Why the result is wrong, or None."""
@@ -42,7 +42,7 @@ class Answers:
         known = result.minimised(best)
         if result.status == "infeasible":
             return f"it claims infeasible, but a solution of value {known:.10g} exists"
-        if _cuts_off(result, best, self.finders[instance]):
+        if _cuts_off(result, best, self.finders.get(instance)):
             return f"its bound {result.bound:.10g} cuts off a solution of value {known:.10g}"
         return None
 

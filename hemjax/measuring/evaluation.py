@@ -119,8 +119,8 @@ def evaluate(
     model_files(Path(instances))
     policy = policy.on_scip() if config.solver == "scip" else policy
     given = None if rivals is None else [one if isinstance(one, Arm) else _stock_arm(one) for one in rivals]
-    solvers = {config.solver, policy.backend, *(arm.solver or arm.policy.backend for arm in given or ())}
-    linear = policy.needs_arrays or not solvers <= {None, "scip"}
+    solvers = {config.solver, policy.on_scip().backend, *(arm.solver or arm.policy.backend for arm in given or ())}
+    linear = policy.on_scip().needs_arrays or not solvers <= {None, "scip"}
     gap = _gap(config, policy)
     if policy.training.get("config", {}).get("relax") and not config.relax:
         log.info("The policy was trained on relaxations, so integrality is dropped here too.")
@@ -131,6 +131,7 @@ def evaluate(
             stack.enter_context(locked(Path(out)))
         pool = stack.enter_context(open_workers(config.workers, config.scheduler, config.threads))
         chosen, held_out = _unseen(scan(Path(instances), pool, relax=config.relax, linear=linear), policy)
+        policy = policy.on_scip() if any(one.constructs for one in chosen) else policy
         backend = _backend(Path(instances), config, policy, are_lps(chosen))
         runner = Runner(pool, relax=config.relax, backend=backend, gap=gap, threads=config.threads)
         chosen = stack.enter_context(runner.pinned(chosen))

@@ -105,9 +105,8 @@ class Gate:
             return self.judge(policy, budget)
         pruning = budget.minus(_PACE_MARGIN * self.stock_seconds())
         affordable = pruning.left / (2 * len(policy.parts) * self.wall_seconds(1))
-        policy, rows = replace(self, time_limit=min(max(affordable // 1, shortest), self.time_limit))._prune(
-            policy, pruning
-        )
+        short = replace(self, time_limit=min(max(affordable // 1, shortest), self.time_limit))
+        policy, rows = short._prune(policy, pruning)
         verdict = self._eliminate(policy, budget, rows)
         if untested := [row["name"] for row in verdict.parts if not row["runs"] and row["kept"]]:
             note = f"There was no time to validate {' and '.join(untested)} apart from the whole policy."
@@ -119,7 +118,9 @@ class Gate:
         rows: dict[str, dict[str, Any]] = {}
         while len(policy.parts) > 1 and (names := [name for name in policy.parts if name not in rows]):
             arms = {"policy": policy} | {f"rival {name}": policy.without(name) for name in names}
-            ran = self._run([Arm(label, own, occasion=self.occasion) for label, own in arms.items()], budget)
+            can_end = budget.left >= (1 if rows else len(arms)) * self.wall_seconds(self.time_limit)
+            allowed = budget if can_end else Budget.of(0)  # Half a round would prove nothing.
+            ran = self._run([Arm(label, own, occasion=self.occasion) for label, own in arms.items()], allowed)
             if len(ran.instances) < len(self.instances):
                 return policy, rows | {name: _UNTESTED | {"name": name} for name in names}
             judged = [_judged_row(name, ran, f"rival {name}", "integral") for name in names]
@@ -229,12 +230,25 @@ def _measures(ran: Comparison, rival: str, measure: Measure) -> list[Measure]:
 
 
 def _is_clear(ran: Comparison, rival: str, measure: Measure) -> bool:
-    return any(ran.speedup(rival, "policy", one).low > CLEAR_GAIN for one in _measures(ran, rival, measure))
+    measures = _measures(ran, rival, measure)
+    return any(ran.speedup(rival, "policy", one).low > CLEAR_GAIN or _sweeps(ran, rival, one) for one in measures)
+
+
+def _sweeps(ran: Comparison, rival: str, measure: Measure) -> bool:
+    """Whether an integral is much smaller, and smaller on every instance. One huge gain alone widens an interval."""
+    if measure == "time" or len(ran.instances) < _FEWEST_RUNS:
+        return False
+    wins_all = (ran.values("policy", measure).mean(axis=1) < ran.values(rival, measure).mean(axis=1)).all()
+    return wins_all and ran.speedup(rival, "policy", measure).ratio >= _LARGE_GAIN
 
 
 def _judged_row(name: str, ran: Comparison, rival: str, measure: Measure) -> dict[str, Any]:
     measures = _measures(ran, rival, measure)
-    wins = [one for one in measures if is_faster(ran.values(rival, one), ran.values("policy", one), ran.shift(one))]
+    wins = [
+        one
+        for one in measures
+        if is_faster(ran.values(rival, one), ran.values("policy", one), ran.shift(one)) or _sweeps(ran, rival, one)
+    ]
     shown = max(wins or measures, key=lambda one: ran.speedup(rival, "policy", one).low)
     return _row(name, ran, "policy", measure) | {
         "speedup": asdict(ran.speedup(rival, "policy", shown)),

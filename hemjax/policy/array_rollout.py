@@ -12,7 +12,7 @@ from hemjax.data.layout import restore
 from hemjax.data.likeness import problem_traits
 from hemjax.data.progress import delayed, integral_of
 from hemjax.data.result import Result
-from hemjax.data.solution import find_fault
+from hemjax.data.solution import continued, find_fault
 from hemjax.policy.clock import Clock
 from hemjax.policy.first_solution import search_ahead
 from hemjax.policy.job import Job, Rollout, choose_backend
@@ -101,18 +101,24 @@ def _hand_over(problem: Problem, backend: Backend, job: Job, spent: _Solved, cau
 
 
 def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> _Solved:
-    file, clock = str(job.path), solve.clock
+    file, clock, solve.request = str(job.path), solve.clock, job.request()
     plan = Plan(problem) if job.policy.is_stock else plan_for(problem, job.policy, solve)
-    request, started = _request(problem, backend, job, plan, solve), time.process_time()
-    try:
-        with naming(file):
-            solution = solver_of(backend).solve(plan.problem, request)
-    except NoVerdict as error:
-        seconds = clock.policy_seconds + time.process_time() - started
-        return _Solved(Result(file, "lost", seconds=seconds, fault=f"{NAMES[backend]} gave no verdict ({error})"))
-    if plan.problem is not problem:
-        with clock.deciding():
-            solution = restore(problem, plan.layout, solution)
+    attempt = plan.attempt if plan.attempt is not None and find_fault(problem, plan.attempt) is None else None
+    clock.policy_seconds -= attempt.seconds if attempt else 0  # They are a solver's.
+    if attempt is not None and attempt.status != "time_limit":
+        solution, backend = attempt, "scip"
+    else:
+        request, started = _request(problem, backend, job, replace(plan, attempt=attempt), solve), time.process_time()
+        try:
+            with naming(file):
+                solution = solver_of(backend).solve(plan.problem, request)
+        except NoVerdict as error:
+            seconds = clock.policy_seconds + time.process_time() - started
+            return _Solved(Result(file, "lost", seconds=seconds, fault=f"{NAMES[backend]} gave no verdict ({error})"))
+        if plan.problem is not problem:
+            with clock.deciding():
+                solution = restore(problem, plan.layout, solution)
+        solution = solution if attempt is None else continued(problem, attempt, solution)
     values, integral = solution.values, solution.integral
     objective = None if values is None else float(problem.cost @ values + problem.offset)
     seconds, progress = solution.seconds + clock.policy_seconds, delayed(solution.progress, clock.policy_seconds)
@@ -138,14 +144,17 @@ def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) ->
 
 
 def _request(problem: Problem, backend: Backend, job: Job, plan: Plan, solve: SolveContext) -> Request:
-    request = job.request(parameters=solver_of(backend).careful if job.careful else plan.parameters)
+    request = replace(solve.request, parameters=solver_of(backend).careful if job.careful else plan.parameters)
     if problem.is_lp:
         return replace(request, start=plan.layout.ordered_start(), basis=job.interactive, exchange=None)
     first, order = request.first_solution, plan.layout.columns
+    if plan.attempt is not None and plan.attempt.values is not None:
+        first = plan.attempt.values
     if plan.guides:
-        first = search_ahead(problem, plan.guides, request, solve)
-        left = None if job.time_limit is None else max(job.time_limit - solve.clock.policy_seconds, 0)
-        request = replace(request, time_limit=left)
+        first = search_ahead(problem, plan.guides, replace(request, first_solution=first), solve)
+    if job.time_limit is not None:
+        spent = solve.clock.policy_seconds + (plan.attempt.seconds if plan.attempt else 0)
+        request = replace(request, time_limit=max(job.time_limit - spent, 0))
     if order is None:
         return replace(request, first_solution=first)
     return replace(request, first_solution=None if first is None else first[order], exchange=None)

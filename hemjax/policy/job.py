@@ -45,10 +45,10 @@ class Job:
     own_threads: bool = False  # They go to the solver's own parallel mode, and not to a portfolio.
     exchange: Exchange | None = None  # for a member of a portfolio
 
-    def request(self, **fields: Any) -> Request:
-        """`fields` are those that the policy decides."""
+    def request(self) -> Request:
+        """Without what the policy decides."""
         shared = ("seed", "time_limit", "gap", "first_solution", "log", "threads", "exchange")
-        return Request(**{name: getattr(self, name) for name in shared} | fields)
+        return Request(**{name: getattr(self, name) for name in shared})
 
     def left_to_stock(self, spent: Result) -> Job:
         left = None if self.time_limit is None else max(self.time_limit - spent.seconds, 0)

@@ -19,13 +19,14 @@ from pyscipopt import Model
 from hemjax.data.errors import require
 from hemjax.data.layout import Layout, arrange, compose
 from hemjax.data.own_code import Library
+from hemjax.data.solution import Solution
 from hemjax.policy import records
 from hemjax.policy.clock import Clock
 from hemjax.policy.networks import is_long
 from hemjax.solvers.knobs import Knob, Parameters
 from hemjax.solvers.scip.choices import EXCLUSIVE_AREAS
 from hemjax.solvers.scip.overrides import Overrides
-from hemjax.solvers.solver import Backend
+from hemjax.solvers.solver import Backend, Request
 
 if TYPE_CHECKING:
     from hemjax.data.graph import Graph
@@ -46,6 +47,7 @@ class SolveContext:
     kind: int = 0  # which of the policy's kinds of instance this is
     deadline: float = math.inf  # seconds after which the safety net hands the solve over, once SCIP lets it look
     one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too
+    request: Request = field(default_factory=Request)  # on arrays: the user's limits, start and log
     samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
     overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
     fail: Callable[[Exception], None] = None  # type: ignore[assignment]  # inside SCIP: ends the solve with this error
@@ -98,12 +100,17 @@ class Plan:
     graph: Graph | None = None  # of `problem`, if a part has built it
     state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
     guides: tuple[GuidePart, ...] = ()  # that a search for a MILP's first solution goes by
+    attempt: Solution | None = None  # what SCIP made of the original MILP, if a part has given it a turn
 
     def arranged(self, original: Problem, layout: Layout) -> Plan:
         """With a further layout of `self.problem`."""
         whole, problem = compose(original, self.layout, layout), arrange(self.problem, layout)
         is_same = problem is self.problem
-        return replace(self, layout=whole) if is_same else Plan(problem, whole, self.parameters, guides=self.guides)
+        return (
+            replace(self, layout=whole)
+            if is_same
+            else replace(self, layout=whole, problem=problem, graph=None, state_logits=None)
+        )
 
 
 class Part:

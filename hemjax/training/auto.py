@@ -86,9 +86,17 @@ def _learn_on_better_solver(run: Run, holder: Policy) -> Policy:
     own = replace(run, subject="HiGHS", budget=run.budget.minus(seconds), planned_seconds=run.budget.left - seconds)
     policy = _learn(own, STOCK, holder if holder.backend == "highs" else None)
     run.trials, run.time_limit = own.trials, own.time_limit
-    if for_scip.is_stock or not _open_gate(own).beats(for_scip, policy, run.budget):
+    gate, policy = _open_gate(own), policy.but(solver="highs")
+    if holder.backend == "scip" and not holder.is_stock:  # What has been validated stays unless it is beaten.
+        keeps_highs = gate.beats(policy, for_scip, run.budget)
+    else:
+        keeps_highs = for_scip.is_stock or not gate.beats(for_scip, policy, run.budget)
+    if keeps_highs:
         return policy.but(for_scip=for_scip)
-    run.runner.backend, note = "scip", "Once both were tuned, SCIP beat HiGHS on validation instances after all."
+    run.runner.backend, note = (
+        "scip",
+        "Once both were tuned, HiGHS no longer led on validation instances, so SCIP stays.",
+    )
     return for_scip.but(training=for_scip.training | {"notes": [*for_scip.training.get("notes", ()), note]})
 
 
@@ -208,9 +216,11 @@ def _gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has
     trials, stock_mean, parts = run.trials, float(stock_times.mean()), max(parts, 1)
     stock = gate.wall_seconds(stock_mean)
     if trials.measure == "integral":
-        # A lone part has stock run again beside it. Several are judged apart in short runs, about twice each.
+        # A lone part has stock run again beside it. Several are judged apart in short runs, if those fit.
         needed = (1 + has_holder) * 1.3 * stock + long_run_seconds(run)
-        needed += stock if parts == 1 else 2 * parts * gate.wall_seconds(trials.time_limit)
+        each = gate.wall_seconds(trials.time_limit)
+        can_judge_apart = parts > 1 and needed + (parts + 1) * each <= _MOST_FOR_GATE * run.planned_seconds
+        needed += 2 * parts * each if can_judge_apart else stock
     else:
         per_solve, arms = min(_MEAN_OVER_TYPICAL * trials.typical, 1.1 * stock_mean), parts + has_holder
         needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)

@@ -58,16 +58,13 @@ def test_compiling_does_not_shorten_a_run_that_times_out(tmp_path, network):
     assert 2 < model.getParam("limits/time") <= model.getSolvingTime()
 
 
-def test_a_solver_that_reports_no_integral_is_rated_by_time(tmp_path, capsys):
-    hemjax.generate("indset", tmp_path / "data", count=2, nodes=600, affinity=12)
+def test_where_solves_time_out_highs_is_rated_by_its_integral_too(tmp_path):
+    hemjax.generate("indset", tmp_path, count=2, nodes=600, affinity=12)
     options = {"time_limit": 0.2, "controls": False, "rivals": [Arm("HiGHS", solver="highs")]}
-    evaluation = hemjax.evaluate(tmp_path / "data", Policy.of({"lp/pricing": "s"}), tmp_path / "out", **options)
-    row = evaluation.rows["HiGHS"]
-    assert (evaluation.measure, row.measure, row.integral, row.speedup.ratio) == ("integral", "time", None, 1)
-    assert "] in time" in capsys.readouterr().out
-    with pytest.raises(hemjax.InputError, match="does not report"):
-        evaluation.comparison.speedup("stock", "HiGHS", "integral")
-    assert hemjax.evaluate(tmp_path / "data", None, solver="highs", time_limit=0.2, controls=False).measure == "time"
+    evaluation = hemjax.evaluate(tmp_path, Policy.of({"lp/pricing": "s"}), **options)
+    assert (evaluation.measure, evaluation.rows["HiGHS"].measure) == ("integral", "integral")
+    assert all(0 < one.integral <= 100 * one.seconds + 1e-9 for one in evaluation.comparison.flat("HiGHS"))
+    assert hemjax.evaluate(tmp_path, None, solver="highs", time_limit=0.2, controls=False).measure == "integral"
 
 
 def test_further_measures_are_reported_for_every_arm(graph, styles):
@@ -99,7 +96,7 @@ def rule(cuts, rng):
 
 def test_where_solves_time_out_the_verdict_gives_both_integrals_and_the_final_gaps(tmp_path):
     hemjax.generate("setcover", tmp_path, count=2, rows=1000, columns=1000)
-    evaluation = hemjax.evaluate(tmp_path, Policy.of({"lp/pricing": "s"}), time_limit=0.3, controls=False, quiet=True)
+    evaluation = hemjax.evaluate(tmp_path, Policy.of({"lp/pricing": "s"}), time_limit=0.3, controls=False, rivals=[])
     primal, gap = evaluation.rows["policy"].anytime["primal_integral"].speedup, evaluation.rows["stock"].gap
     for figure in (f"{primal} in primal integral", f"ratio is {evaluation.speedup}", f"stock's {gap:.2%}"):
         assert figure in evaluation_verdict(evaluation)
@@ -114,6 +111,6 @@ def test_results_are_reused_only_until_the_users_code_is_edited(tmp_path, monkey
         (tmp_path / "my_rules.py").write_text(RULE.format(share=share, more=more))
         monkeypatch.delitem(sys.modules, "my_rules", raising=False)
         policy = Policy(rule=importlib.import_module("my_rules").rule)
-        hemjax.evaluate(tmp_path / "data", policy, tmp_path / "out", controls=False, workers=1)
+        hemjax.evaluate(tmp_path / "data", policy, tmp_path / "out", controls=False, rivals=[], workers=1)
         stored.append(len(list(read_lines(tmp_path / "out" / "runs.jsonl"))))
     assert stored == [2, 2, 3, 4]

@@ -184,6 +184,15 @@ def test_on_time_outs_a_large_gain_that_scatters_is_kept(best_gain, is_kept):
     assert ("idle" in verdict.policy.parts) == is_kept
 
 
+@pytest.mark.parametrize(("worst_gain", "passes"), [(1.5, True), (0.9, False)])
+def test_on_time_outs_a_large_gain_over_stock_counts_if_it_holds_on_every_instance(worst_gain, passes):
+    def outcome(policy, number):
+        gain = 1 if policy.is_stock else (worst_gain, 3, 900, 2, 3)[number]
+        return Result("", "time_limit", 100, 600, bound=90, integral=9000 / gain)
+
+    assert simulated(5, outcome).judge_time_outs(Policy([Idle()]), UNLIMITED, 50).policy.is_stock != passes
+
+
 def test_a_large_gain_that_four_instances_leave_uncertain_is_judged_on_more():
     def outcome(policy, number):
         return Result("", "optimal", 1, 12 if policy.is_stock else (11, 0.2, 0.3, 0.2, 1, 0.5, 2, 0.4)[number])

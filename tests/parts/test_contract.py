@@ -19,6 +19,7 @@ from hemjax.parts.order.part import Order
 from hemjax.parts.prediction.architecture import PredictionArchitecture
 from hemjax.parts.prediction.network import fresh_params
 from hemjax.parts.prediction.part import Prediction
+from hemjax.parts.schedule.part import Schedule, Turn
 from hemjax.parts.settings.part import Settings
 from hemjax.parts.start.part import Start
 from hemjax.policy.part import part_names, part_type
@@ -46,18 +47,23 @@ def part(request, graph, network, styles):
         "branching": lambda: Branching(small, initialise(init_params, empty_table(32), small, 0)),
         "local_search": LocalSearch,
         "prediction": lambda: Prediction(fresh_params(PredictionArchitecture(), 0)),
+        "schedule": lambda: Schedule((Turn(30),), styles["no cuts"]),
         "order": lambda: graph_network(Order),
         "start": lambda: graph_network(Start, order="none", start=True),
     }[request.param]()
 
 
 def solve(graph, part, **options):
-    """The MILP for a part that acts inside SCIP, else its relaxation."""
-    return hemjax.solve(graph, Policy([part], **options), relax=not isinstance(part, hemjax.ScipPart))
+    return hemjax.solve(graph, Policy([part], **options), **terms(part))
 
 
 def stock(graph, part):
-    return hemjax.solve(graph, relax=not isinstance(part, hemjax.ScipPart))
+    return hemjax.solve(graph, **terms(part))
+
+
+def terms(part):
+    """A schedule is for a MILP on HiGHS. Other parts get the MILP if they act inside SCIP, and else its relaxation."""
+    return {"solver": "highs"} if isinstance(part, Schedule) else {"relax": not isinstance(part, hemjax.ScipPart)}
 
 
 def test_it_survives_a_file_beside_another_part(part, tmp_path):

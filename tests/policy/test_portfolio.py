@@ -61,8 +61,10 @@ def test_at_the_limit_the_best_solution_and_bound_come_back(hard):
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs", "gurobi"])
-def test_every_solver_takes_solutions_gives_its_own_and_can_be_stopped(graph, solver):
-    problem, best = hemjax.read_problem(graph), hemjax.solve(graph)
+def test_every_solver_takes_solutions_gives_its_own_and_can_be_stopped(graph, solver, tmp_path):
+    if solver == "gurobi":  # It takes solutions only after its root's first LP.
+        [graph] = hemjax.generate("indset", tmp_path, count=1, seed=2, nodes=170, affinity=7)
+    problem, best = hemjax.read_problem(graph), hemjax.solve(graph, solver=solver)
     board = Board(2, problem.minimised_cost)
     plain = run_job(Job(graph, solver=solver, exchange=Seat(board, 0))).result
     assert -board.best[0] == pytest.approx(best.objective) == pytest.approx(plain.objective)

@@ -198,10 +198,10 @@ def test_it_searches_a_model_with_more_than_linear_rows_and_one_that_grows_betwe
 
 
 def test_the_sub_mips_keep_the_users_tolerances_and_limits(graph, monkeypatch):
-    seen, include = [], searcher._OnSolution.include
+    seen, include = [], searcher.OnSolution.include
     mine = {"numerics/feastol": 1e-8, "limits/memory": 4000.0, "limits/gap": 0.001}
     monkeypatch.setattr(
-        searcher._OnSolution, "include", lambda self, copy: seen.append(copy.getParams()) or include(self, copy)
+        searcher.OnSolution, "include", lambda self, copy: seen.append(copy.getParams()) or include(self, copy)
     )
     with open_model(graph) as model:
         hemjax.attach(model, Policy([Prediction(effort=Effort(settings={"lp/pricing": "s"}))]))

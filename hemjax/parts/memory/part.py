@@ -54,8 +54,9 @@ class Memory(GuidePart):
         if self.use.pseudocosts:
             handles.append(seeder := PseudocostSeeder(self.names, self.pseudocosts))
             seeder.include(model)
-        if self.use.starts and len(self.solutions):
-            handles.append(Search.join(model, solve, Recall(self.names, self.solutions), Effort(self.use.share)))
+        if self.use.starts:  # With no solution yet, the LP guides the search to the first ones.
+            recall = Recall(self.names, self.solutions) if len(self.solutions) else None
+            handles.append(Search.join(model, solve, recall, Effort(self.use.share)))
         return _Handles(handles)
 
 

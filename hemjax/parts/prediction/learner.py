@@ -27,10 +27,11 @@ _LEAST_SECONDS = 30.0
 _QUICKEST_SOLVE = 2.0  # Quicker ones end before sub-MIPs could help.
 # Each step's share of what is left of the turn.
 _SEARCHING_SHARE, _SOLVING_SHARE, _TUNING_SHARE, _LABELLING_SHARE, _FITTING_SHARE = 0.15, 0.15, 0.25, 0.12, 0.4
+_MOST_SEARCHING_SHARE = 0.4
 _SEARCHED_INSTANCES, _FEWEST_LABELLED = 16, 3
 _HEAD_START_SHARE = 0.5  # of the time to the first LP. Until that is solved there is no bound.
 _PRIMAL_SHARE = 0.1  # of the primal-dual integral: about what the primal integral comes to
-_HEATS = 24
+_HEATS, _FEWEST_HEATS = 24, 2
 _EAGER: dict[str, Any] = {"share": 0.6, "persistence": 4.0}
 _EFFORTS_IN_SCIP: dict[str, dict] = {"a more eager search": _EAGER, "a search that waits for the LP": {"head_start": 0}}
 # Ahead of another solver, the head start is all that the search gets.
@@ -72,7 +73,9 @@ class PredictionLearner(Learner):
         effort = Effort(settings=smaller.settings_for(0)) if smaller and is_tuned else Effort()
         searching = base.with_part(Prediction(effort=replace(effort, **_EAGER)))
         trials = self.run.trials
-        trials.solve_each(trials.instances[:_SEARCHED_INSTANCES], lambda: searching, budget.share(_SEARCHING_SHARE))
+        needed = (_FEWEST_LABELLED + 0.5) / max(trials.affordable_runs(budget), 1)  # of the turn, for the fewest labels
+        share = min(max(_SEARCHING_SHARE, needed), _MOST_SEARCHING_SHARE)
+        trials.solve_each(trials.instances[:_SEARCHED_INSTANCES], lambda: searching, budget.share(share))
         if smaller is not None:
             unsolved = [one for one in self._smaller if not self._store[one.digest]]
             trials.solve_each(unsolved, lambda: smaller, budget.share(_SOLVING_SHARE))
@@ -133,6 +136,7 @@ class PredictionLearner(Learner):
         entrants |= {name: replace(part, effort=replace(effort, **changes)) for name, changes in efforts.items()}
         if not part.params:
             del entrants["the search"]
+        entrants = dict(list(entrants.items())[: max(int(trials.affordable_runs(budget) / _FEWEST_HEATS) - 1, 1)])
         policies = {name: base.with_part(one) for name, one in entrants.items()} | {"": base}
         standings = race(trials, policies, budget, heats=_HEATS)
         winner = standings.ranking()[0]

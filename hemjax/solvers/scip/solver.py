@@ -1,4 +1,4 @@
-"""SCIP as a `Solver`. It comes this way for a reordered MILP, and to give the verdict where another solver gave up."""
+"""SCIP as a `Solver`. It comes this way for a reordered MILP, ahead of another solver, and after one that gave up."""
 
 import time
 from dataclasses import replace
@@ -10,6 +10,7 @@ from hemjax.data.progress import delayed
 from hemjax.data.solution import Solution
 from hemjax.solvers.knobs import OWN_PREFIX, Space
 from hemjax.solvers.scip.diagnosis import diagnose, surveys
+from hemjax.solvers.scip.events import Watcher
 from hemjax.solvers.scip.knobs import KNOBS
 from hemjax.solvers.scip.parameters import is_allowed
 from hemjax.solvers.scip.portfolio import PORTFOLIO
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
     from hemjax.data.problem import Problem
 
 
-def solve(problem: Problem, request: Request) -> Solution:
+def solve(problem: Problem, request: Request, *watchers: Watcher) -> Solution:
     from hemjax.solvers.scip.arrays import open_problem  # It loads SciPy.
 
     started = time.process_time()
     with open_problem(replace(problem, column_names=None)) as model:
         rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
+        for watcher in watchers:
+            watcher.include(model)
         model.setParams({name: one for name, one in request.parameters.items() if not name.startswith(OWN_PREFIX)})
         result = solve_scip(model, "", request, keep_values=True)
     if result.status == "stopped" and not (request.exchange and request.exchange.is_over):

@@ -1,0 +1,1 @@
+"""A short turn for SCIP ahead of another solver."""

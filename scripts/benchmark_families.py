@@ -32,13 +32,13 @@ def main(
         controls: Run stock with another seed too.
     """
     training, test = prepare(family, out)
-    policy = hemjax.train(training, out / "run", minutes=minutes, workers=workers)
-    rivals = []
+    policy = hemjax.train(training, out / "run", minutes=minutes, workers=workers, solver="scip")
+    rivals: list[hemjax.Arm | str] = []
     if peers:
         if not (out / "optuna.json").exists():
             write_json(out / "optuna.json", {"settings": tune(training, minutes, workers)})
         tuned = hemjax.Policy.of(read_json(out / "optuna.json")["settings"])
-        rivals = [hemjax.Arm("stock HiGHS", solver="highs"), hemjax.Arm("plain Optuna", tuned)]
+        rivals = ["highs", hemjax.Arm("plain Optuna", tuned)]
     evaluation = hemjax.evaluate(
         test, policy, out / "evaluation", rivals=rivals, time_limit=time_limit, workers=workers, controls=controls
     )

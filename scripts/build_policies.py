@@ -10,10 +10,10 @@ import hemjax
 from hemjax.policy.file import SHIPPED
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "setcover": ("setcover", {}),
-    "indset": ("indset", {}),
-    "auctions": ("auctions", {}),
-    "knapsack": ("knapsack", {"minutes": 2}),
+    "setcover": ("setcover", {"solver": "scip"}),
+    "indset": ("indset", {"solver": "scip"}),
+    "auctions": ("auctions", {"solver": "scip"}),
+    "knapsack": ("knapsack", {"solver": "scip", "minutes": 2}),
     "item-placement-lp": ("item-placement", {"relax": True, "minutes": 2}),
     "indset-bound": (
         "indset",

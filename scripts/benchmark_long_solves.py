@@ -11,7 +11,6 @@ import hemjax
 from hemjax import Arm, Policy
 from hemjax.measuring.evaluation import controls
 
-
 _TRAINING_INSTANCES = 40
 _SIZES = {"unit-commitment": {"units": 73, "periods": 48}}  # those of the RTS-GMLC power system
 

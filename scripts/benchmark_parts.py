@@ -55,10 +55,15 @@ def main(
     training, test = prepare(family, out)
     if rows is not None:
         hemjax.generate(family, test := out / f"test-{rows}", count=TEST_INSTANCES, seed=_LARGER_SEED, rows=rows)
-    policy = hemjax.load(family) if shipped else hemjax.train(training, out / "run", minutes=minutes)
+    policy = hemjax.load(family) if shipped else hemjax.train(training, out / "run", minutes=minutes, solver="scip")
     arms = [Arm("policy", policy), *_reduced(policy, without)]
     if control:
-        arms.append(Arm("settings run", hemjax.train(training, out / "control", minutes=minutes, parts=["settings"])))
+        arms.append(
+            Arm(
+                "settings run",
+                hemjax.train(training, out / "control", minutes=minutes, parts=["settings"], solver="scip"),
+            )
+        )
     if teacher:
         strong = Policy.of({**policy.settings_for(0), **_STRONG_BRANCHING}).parts["settings"]
         arms.append(

@@ -40,7 +40,9 @@ def reorder(
     for target in (out, permutation):
         require_target(target, file)
     before = read_file(file, relax=relax).problem("reordering")
-    arranging = Policy(part for part in policy.parts.values() if isinstance(part, ArrayPart))
+    arranging = Policy(
+        part for part in policy.parts.values() if isinstance(part, ArrayPart) and not part.needs_integers
+    )
     columns, rows = completed(before, plan_for(before, arranging, SolveContext(Clock(), log.warning)).layout)
     names = [[given[index] for index in order] for given, order in zip(before.names(), (columns, rows), strict=True)]
     after = replace(arrange(before, Layout(columns, rows)), column_names=names[0], row_names=names[1])

@@ -180,6 +180,8 @@ class ScipPart(Part):
 class ArrayPart(Part):
     """Acts before a solve of a problem given as arrays."""
 
+    needs_integers: ClassVar[bool] = False  # It does nothing for an LP.
+
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         raise NotImplementedError
 
@@ -187,7 +189,7 @@ class ArrayPart(Part):
 class GuidePart(ScipPart, ArrayPart):
     """Guides the search for a MILP's solutions. Another solver than SCIP starts from what that finds."""
 
-    replaces = "heuristics"
+    replaces, needs_integers = "heuristics", True
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         return plan if problem.is_lp else replace(plan, guides=(*plan.guides, self))

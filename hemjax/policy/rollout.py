@@ -65,7 +65,8 @@ def _run(source: ModelSource, job: Job) -> Rollout:
     else:
         rollout = run_arrays(source.problem("reordering" if backend == "scip" else NAMES[backend]), job)
     result = rollout.result
-    if result.status == "optimal" and not result.fault and result.gap > job.gap + _GAP_TOLERANCE:
+    slack = _GAP_TOLERANCE / min(abs(result.objective or 1), 1)  # An absolute one near 0.
+    if result.status == "optimal" and not result.fault and result.gap > job.gap + slack:
         return replace(rollout, result=replace(result, fault=f"it claims to be optimal at a gap of {result.gap:.3g}"))
     return rollout
 

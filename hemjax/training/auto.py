@@ -22,7 +22,7 @@ from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.policy.file import load, save
-from hemjax.policy.part import ArrayPart, GuidePart, ScipPart
+from hemjax.policy.part import ArrayPart, ScipPart
 from hemjax.policy.policy import STOCK, Policy
 from hemjax.policy.safety_net import Kind, admit
 from hemjax.training.conclusion import conclude, long_run_seconds
@@ -66,7 +66,9 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
         policy = policy.but(for_scip=policy.for_scip or start.for_scip or Policy(solver="scip"))
     if run.config.threads > 1:
         run.budget = last_budget
-        policy = with_members(run, policy.but(solver=run.runner.backend), run.budget)
+        policy = with_members(
+            on_targets if run.split.targets else run, policy.but(solver=run.runner.backend), run.budget
+        )
     return run.save(policy, **{"verdict": ""} | policy.training | {"seen": seen})
 
 
@@ -160,7 +162,7 @@ def _fits(run: Run, part: type) -> bool:
     if run.config.parts is not None or run.runner.backend == "scip":
         return run.config.parts is not None or issubclass(part, ScipPart)
     if run.is_for_lps:
-        return issubclass(part, ArrayPart) and not issubclass(part, GuidePart)
+        return issubclass(part, ArrayPart) and not part.needs_integers
     return issubclass(part, ArrayPart) and issubclass(part, ScipPart)
 
 

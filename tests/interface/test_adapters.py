@@ -184,6 +184,9 @@ def test_pyomos_own_options_statuses_and_start(capfd):
     assert solver.solve(model).solver.termination_condition == pyo.TerminationCondition.infeasible
     model.take.fix(0)
     assert solver.solve(model).solver.termination_condition == pyo.TerminationCondition.infeasible
+    model.take.fix(1)
+    model.few.deactivate()
+    assert solver.solve(model).problem.upper_bound == COVER.cost.sum()
     model.take.unfix()
     model.curved = pyo.Constraint(expr=model.take[0] * model.take[1] <= 0)
     with pytest.raises(InputError, match="not linear"):
@@ -213,6 +216,8 @@ def test_cvxpys_statuses_parameters_and_start():
         assert model.solver_stats.extra_stats.progress[0].objective == pytest.approx(best.objective)
     model.solve(solver=solver, warm_start=False)
     assert solver.result.progress[0].objective > best.objective
+    model.solve(solver=(other := hemjax.cvxpy(solver="highs")))
+    assert other.result.solver == "highs"
     most.value = 1
     assert (model.solve(solver=solver), model.status, take.value) == (np.inf, cvxpy.INFEASIBLE, None)
     free = cvxpy.Problem(cvxpy.Minimize(cvxpy.Variable()))

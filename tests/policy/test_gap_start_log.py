@@ -99,6 +99,14 @@ def test_an_infeasible_start_changes_no_answer(cover, solver):
     assert hemjax.solve(cover, solver=solver, start=start).objective == pytest.approx(hemjax.solve(cover).objective)
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("lower", "upper"), [(1, 0), (0.2, 0.8), (3, 2)])
+def test_bounds_that_leave_no_value_make_a_problem_infeasible(cover, solver, lower, upper, capfd):
+    problem = replace(cover, lower=np.append(lower, cover.lower[1:]), upper=np.append(upper, cover.upper[1:]))
+    assert hemjax.solve(problem, solver=solver).status == "infeasible"
+    assert not capfd.readouterr().err
+
+
 def test_a_start_reads_the_same_in_every_solvers_format(graph, tmp_path):
     highs = highspy.Highs()
     highs.silent()

@@ -49,6 +49,8 @@ class Terms:
 
     def solve(self, problem: Problem, start: Mapping[int, float] | None = None) -> Answer:
         """`start` is by column. An answer that fails its checks is an error, as the libraries have no flag for it."""
+        if not len(problem.cost):  # The user has fixed every variable.
+            return Answer(Result("problem", "optimal", problem.offset, bound=problem.offset), problem.cost, None)
         names = problem.names()[0]
         first = {names[column]: value for column, value in start.items()} if start and not problem.is_lp else None
         result = solve(problem, self.policy, start=first, **self.options)

@@ -24,8 +24,7 @@ class ScheduleLearner(Learner):
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         run, store = self.run, self.run.folder / _RUNS_FILE
         if run.is_for_lps or run.runner.backend == "scip":
-            if run.config.parts is not None:
-                run.note(Schedule.name, "No schedule is learned: it is for MILPs on another solver than SCIP.")
+            run.note(Schedule.name, "No schedule is learned: it is for MILPs on another solver than SCIP.")
             return None
         later = run_alone(run.runner, [Arm("base", base)], run.split.training, run.time_limit, store, budget.share(0.4))
         first = run_turns(run.runner, later.instances, store, budget)

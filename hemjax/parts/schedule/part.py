@@ -38,7 +38,7 @@ class Turn:
 class Schedule(ArrayPart):
     """With two turns, the first is for models whose `trait` is at most `threshold`."""
 
-    name, turn = "schedule", 45
+    name, turn, needs_integers = "schedule", 45, True
 
     turns: tuple[Turn, ...]
     settings: Parameters = field(default_factory=dict)  # SCIP's

@@ -7,7 +7,7 @@ from study import PAPER_PROTOCOL, Study
 from tables import publish_comparisons
 
 from hemjax import Arm
-from hemjax.measuring.evaluation import cut_baselines
+from hemjax.measuring.rivals import cut_baselines
 
 LEVELS = {
     "easy": ("setcover", "indset", "knapsack"),

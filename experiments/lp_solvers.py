@@ -5,7 +5,7 @@ from study import Study
 from tables import publish_comparisons
 
 from hemjax import Arm, Policy
-from hemjax.measuring.evaluation import controls
+from hemjax.measuring.rivals import controls
 
 
 def main(

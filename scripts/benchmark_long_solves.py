@@ -9,7 +9,7 @@ from pyscipopt import SCIP_PARAMSETTING, Model
 
 import hemjax
 from hemjax import Arm, Policy
-from hemjax.measuring.evaluation import controls
+from hemjax.measuring.rivals import controls
 
 _TRAINING_INSTANCES = 40
 _SIZES = {"unit-commitment": {"units": 73, "periods": 48}}  # those of the RTS-GMLC power system

@@ -13,7 +13,7 @@ from hemjax.execution.instances import scan
 from hemjax.execution.pool import Pool
 from hemjax.execution.runner import Runner
 from hemjax.measuring.comparison import compare
-from hemjax.measuring.evaluation import controls
+from hemjax.measuring.rivals import controls
 from hemjax.measuring.statistics import shifted_geometric_mean
 
 _LARGER_SEED = 14

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +21,12 @@ from hemjax.execution.locks import locked
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.comparison import ANYTIME_MEASURES, Arm, Comparison, compare
 from hemjax.measuring.options import DEFAULT_TIME_LIMIT, EvaluateOptions
+from hemjax.measuring.rivals import controls, cut_baselines, is_stock_arm, stock_arm, stock_arms
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.file import PolicySource, load
 from hemjax.policy.job import choose_backend
-from hemjax.policy.part import part_type
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import FREE_SOLVERS, NAMES, Backend, Measure, SolverOption
+from hemjax.solvers.solver import NAMES, Backend, Measure, SolverOption
 
 Extras = dict[str, Callable[[Result], float | None]]
 _EXTRAS = ("nodes", "iterations", "root_bound", "bound", "objective", "gap")  # attributes of a result
@@ -118,7 +118,7 @@ def evaluate(
     policy, extras = load(policy, parts=config.code), _extras(config)
     model_files(Path(instances))
     policy = policy.on_scip() if config.solver == "scip" else policy
-    given = None if rivals is None else [one if isinstance(one, Arm) else _stock_arm(one) for one in rivals]
+    given = None if rivals is None else [one if isinstance(one, Arm) else stock_arm(one) for one in rivals]
     solvers = {config.solver, policy.on_scip().backend, *(arm.solver or arm.policy.backend for arm in given or ())}
     linear = policy.on_scip().needs_arrays or not solvers <= {None, "scip"}
     gap = _gap(config, policy)
@@ -136,8 +136,8 @@ def evaluate(
         runner = Runner(pool, relax=config.relax, backend=backend, gap=gap, threads=config.threads)
         chosen = stack.enter_context(runner.pinned(chosen))
         beside = [*(controls(policy) if config.controls else []), *(cut_baselines(policy) if config.baselines else [])]
-        stock = _stock_arms(given, chosen, backend, config.threads)
-        others = [arm for arm in given or () if not arm.own_threads]
+        stock = stock_arms(given, chosen, backend, config.threads)
+        others = [arm for arm in given or () if not is_stock_arm(arm)]
         arms = [*stock, *beside, *others, Arm("policy", policy)]
         require(len({arm.name for arm in arms}) == len(arms), "each rival needs a name of its own")
         comparison = compare(
@@ -164,39 +164,6 @@ def evaluate(
         if out is not None:
             write_json(Path(out, "summary.json"), evaluation.as_json())
         return evaluation
-
-
-def controls(policy: Policy) -> list[Arm]:
-    """What luck gives, what the policy gives without each part, and what simple stand-ins for its parts give."""
-    arms = [Arm("stock, other seed", Policy(solver=policy.backend), other_seed=True, own_threads=True)]
-    for name, part in policy.parts.items():
-        rest = policy.without(name)
-        if name != "settings" and not rest.is_stock:
-            arms.append(Arm("settings alone" if [*rest.parts] == ["settings"] else f"without {name}", rest))
-        arms += [Arm(label, policy.with_part(other)) for label, other in part.controls(policy.training).items()]
-    return arms
-
-
-def cut_baselines(policy: Policy) -> list[Arm]:
-    return [Arm(name, other) for name, other in part_type("cuts").baselines(policy).items()]
-
-
-def _stock_arm(solver: SolverOption) -> Arm:
-    known = get_args(SolverOption)
-    require(solver in known, f"a rival is an Arm or one of {', '.join(known)}, not {solver!r}")
-    return Arm(f"stock {NAMES[solver]}", solver=solver, own_threads=True)
-
-
-def _stock_arms(given: list[Arm] | None, instances: list[Instance], backend: Backend, threads: int) -> list[Arm]:
-    """What a user could run with no training. The policy's own solver comes first."""
-    if given is None:
-        given = [] if any(one.constructs for one in instances) else list(map(_stock_arm, FREE_SOLVERS))
-    if are_lps(instances) and backend != "scip":  # For an LP, SCIP means its SoPlex.
-        given = [
-            replace(arm, name="stock SoPlex", solver="soplex") if arm == _stock_arm("scip") else arm for arm in given
-        ]
-    others = {arm.name: arm for arm in given if arm.own_threads and arm.solver != backend}
-    return [Arm("stock", own_threads=True), *others.values(), *[Arm("a race of stock solvers")] * (threads > 1)]
 
 
 def _gap(config: EvaluateOptions, policy: Policy) -> float:

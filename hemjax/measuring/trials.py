@@ -52,6 +52,11 @@ class Trials:
     options: dict[str, Any] = field(default_factory=dict)  # further fields of each `Job`
 
     @property
+    def times_out(self) -> bool:
+        """Whether most runs do."""
+        return self.measure == "integral"
+
+    @property
     def _is_capped(self) -> bool:
         return self.measure == "time" and self.own_cost is None
 

@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,25 +17,22 @@ from hemjax.execution.budget import Budget
 from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
 from hemjax.measuring.anytime import time_to_solution
-from hemjax.measuring.gate import CLEAR_GAIN, FIRST_LOOK, Gate
+from hemjax.measuring.gate import Gate
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
 from hemjax.policy.file import load, save
 from hemjax.policy.part import ArrayPart, ScipPart
 from hemjax.policy.policy import STOCK, Policy
 from hemjax.policy.safety_net import Kind, admit
-from hemjax.training.conclusion import conclude, long_run_seconds
-from hemjax.training.first_look import take_first_look
+from hemjax.training.conclusion import conclude
+from hemjax.training.gating import first_look, gate_seconds, narrowed, open_gate
 from hemjax.training.members import with_members
 from hemjax.training.solver_choice import choose_solver
 from hemjax.training.targets import SMALLER_SHARE, HandedDown, joined, separated, target_run
 
-_STOCK_SHARE = 0.12  # of the whole run
 _RACE_SHARE, _ADAPTING_SHARE = 0.2, 0.15  # of the time left for learning after a turn
 _SCIP_SHARE, _LAST_DUEL_SHARE = 0.25, 0.06  # of the time left once HiGHS is chosen
 _MEMBERS_SHARE = 0.15  # of the whole run
-_MOST_FOR_GATE = 0.45  # of the whole run
-_MEAN_OVER_TYPICAL = 2.5  # Solve times have a long tail.
 _SHORTEST_DEADLINE = 0.5
 _LEAST_LEAD = 0.015  # in a race. A part that leads by less would only cost the gate time.
 
@@ -49,6 +45,7 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
     small, seen = separated(start)[0], start.training.get("seen", ())
     last_budget, seconds = run.budget, _MEMBERS_SHARE * run.planned_seconds * (run.config.threads > 1)
     run.budget, run.planned_seconds = run.budget.minus(seconds), run.planned_seconds - seconds
+    last = run  # whose validation instances choose the members
     if run.chooses_solver:
         small = _learn_on_better_solver(run, holder)
     elif not run.split.targets:
@@ -59,22 +56,20 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
             own = replace(run, budget=run.budget.minus(seconds), planned_seconds=run.planned_seconds - seconds)
             small = _step(own, "result", partial(_learn, own, small, holder))
         run.report("target", f"Now for the {len(run.split.targets)} target(s).")
-        large = _learn(on_targets := target_run(run, small, seconds), STOCK, large if finished else None)
-        large = large.but(training={"time_limit": on_targets.time_limit} | large.training)
+        large = _learn(last := target_run(run, small, seconds), STOCK, large if finished else None)
+        large = large.but(training={"time_limit": last.time_limit} | large.training)
     policy = small if large is None else joined(small, large)
     if run.runner.backend != "scip" and not run.is_for_lps:
         policy = policy.but(for_scip=policy.for_scip or start.for_scip or Policy(solver="scip"))
     if run.config.threads > 1:
         run.budget = last_budget
-        policy = with_members(
-            on_targets if run.split.targets else run, policy.but(solver=run.runner.backend), run.budget
-        )
+        policy = with_members(last, policy.but(solver=run.runner.backend), last_budget)
     return run.save(policy, **{"verdict": ""} | policy.training | {"seen": seen})
 
 
 def _learn_on_better_solver(run: Run, holder: Policy) -> Policy:
     """If that is HiGHS, SCIP still gets a short run, for `attach` and in case the choice was wrong."""
-    times_out = _first_look(run)["times_out"]
+    times_out = first_look(run)["times_out"]
     choice = run.stage("solver", partial(choose_solver, run, times_out))
     run.note("solver", choice["note"], solver=choice["solver"])
     run.ranked_starts = {} if run.kinds[1:] else choice["rankings"]
@@ -88,22 +83,20 @@ def _learn_on_better_solver(run: Run, holder: Policy) -> Policy:
     own = replace(run, subject="HiGHS", budget=run.budget.minus(seconds), planned_seconds=run.budget.left - seconds)
     policy = _learn(own, STOCK, holder if holder.backend == "highs" else None)
     run.trials, run.time_limit = own.trials, own.time_limit
-    gate, policy = _open_gate(own), policy.but(solver="highs")
+    gate, policy = open_gate(own), policy.but(solver="highs")
     if holder.backend == "scip" and not holder.is_stock:  # What has been validated stays unless it is beaten.
         keeps_highs = gate.beats(policy, for_scip, run.budget)
     else:
         keeps_highs = for_scip.is_stock or not gate.beats(for_scip, policy, run.budget)
     if keeps_highs:
         return policy.but(for_scip=for_scip)
-    run.runner.backend, note = (
-        "scip",
-        "Once both were tuned, HiGHS no longer led on validation instances, so SCIP stays.",
-    )
+    run.runner.backend = "scip"
+    note = "Once both were tuned, HiGHS no longer led on validation instances, so SCIP stays."
     return for_scip.but(training=for_scip.training | {"notes": [*for_scip.training.get("notes", ()), note]})
 
 
 def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
-    gate = _open_gate(run)
+    gate = open_gate(run)
     times = gate.stock_times()
     stock = gate.compare([], Budget.of(0))
     measure = stock.measure() if len(times) > 1 else "time"
@@ -112,11 +105,11 @@ def _learn(run: Run, start: Policy, holder: Policy | None) -> Policy:
     holder = None if holder is None or holder.is_stock else holder
 
     def final_gate() -> Gate:
-        return _narrowed(run, gate) if run.trials.measure == "integral" else gate
+        return narrowed(run, gate) if run.trials.times_out else gate
 
     def learning_time(policy: Policy, joining: int = 0) -> Budget:
         """A turn also leaves the least that the gate needs if its part joins."""
-        seconds = partial(_gate_seconds, run, stock_times=times, has_holder=holder is not None)
+        seconds = partial(gate_seconds, run, stock_times=times, has_holder=holder is not None)
         parts, own = len(policy.parts), final_gate()
         return run.budget.minus(max(seconds(own, parts), seconds(replace(own, spare=[]), parts + joining)))
 
@@ -166,41 +159,6 @@ def _fits(run: Run, part: type) -> bool:
     return issubclass(part, ArrayPart) and issubclass(part, ScipPart)
 
 
-def _whole_gate(run: Run) -> Gate:
-    store, occasion = run.folder / "validation.jsonl", f"{run.config.minutes:g}"
-    return Gate(run.runner, run.split.validation, run.time_limit, store, occasion)
-
-
-def _first_look(run: Run) -> dict[str, Any]:
-    look = run.stage("first look", partial(take_first_look, run, _whole_gate(run)), each_budget=True)
-    run.time_limit = look["time_limit"]
-    return look
-
-
-def _open_gate(run: Run) -> Gate:
-    look = _first_look(run)
-    gate = _whole_gate(run)
-
-    def plan() -> dict:
-        own = _narrowed(run, gate) if look["times_out"] else gate
-        planned = own.planned(_STOCK_SHARE * run.planned_seconds, run.budget.share(_STOCK_SHARE), not look["times_out"])
-        sizes = f"{len(planned.instances)} instance(s) with {planned.seeds} seed(s)"
-        run.report("baseline", f"The policy will be validated against {run.stock_name} on {sizes}.")
-        return {
-            "digests": [one.digest for one in planned.instances],
-            "seeds": planned.seeds,
-            "time_limit": planned.time_limit,
-        }
-
-    return gate.with_plan(**run.stage("validation plan", plan, each_budget=True))
-
-
-def _narrowed(run: Run, gate: Gate) -> Gate:
-    """For solves that time out, where every arm costs as much as stock does."""
-    most = max(FIRST_LOOK, run.runner.pool.workers)
-    return replace(gate, instances=gate.instances[:most], spare=gate.spare[: max(most - len(gate.instances), 0)])
-
-
 def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
     """Until a learner knows better, the safety net goes by stock's times."""
     members = [[one.traits for one in kind] for kind in run.kinds]
@@ -211,26 +169,6 @@ def _kinds(run: Run, stock_times: np.ndarray) -> list[Kind]:
         return [Kind(envelope_of(traits)).expecting(stock_times) for traits in members]
     deadline = max(1.5 * float(np.quantile(stock_times, 0.9)), _SHORTEST_DEADLINE)
     return [Kind(envelope_of(traits), deadline=deadline) for traits in members]
-
-
-def _gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has_holder: bool) -> float:
-    """The gate runs the policy, the policy without each part, and any holder."""
-    trials, stock_mean, parts = run.trials, float(stock_times.mean()), max(parts, 1)
-    stock = gate.wall_seconds(stock_mean)
-    if trials.measure == "integral":
-        # A lone part has stock run again beside it. Several are judged apart in short runs, if those fit.
-        needed = (1 + has_holder) * 1.3 * stock + long_run_seconds(run)
-        each = gate.wall_seconds(trials.time_limit)
-        can_judge_apart = parts > 1 and needed + (parts + 1) * each <= _MOST_FOR_GATE * run.planned_seconds
-        needed += 2 * parts * each if can_judge_apart else stock
-    else:
-        per_solve, arms = min(_MEAN_OVER_TYPICAL * trials.typical, 1.1 * stock_mean), parts + has_holder
-        needed = arms * (gate.widened() if arms > 1 else gate).wall_seconds(per_solve)
-        if parts > 1:  # Without its main part the policy is about as slow as stock, which the first look shows.
-            needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
-        if np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
-            needed += stock  # A gain that may not be clear has stock run again beside it.
-    return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * run.planned_seconds, 0.8 * run.budget.left)
 
 
 def _step(run: Run, name: str, work: Callable[[], Policy]) -> Policy:

@@ -18,7 +18,7 @@ _GAP_MARGIN = 1.05
 
 def conclude(run: Run, gate: Gate, candidate: Policy, holder: Policy | None) -> Policy:
     """The policy to keep, with the outcome in its `training`."""
-    times_out = run.trials.measure == "integral"
+    times_out = run.trials.times_out
     if times_out:
         patience = _LONG_RUN * run.time_limit
         kinds = (Kind(kind.envelope, patience, 8 * patience, tuned_on_time_outs=True) for kind in candidate.kinds)

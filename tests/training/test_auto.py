@@ -18,10 +18,10 @@ from hemjax.parts.cuts.learner import CutsLearner
 from hemjax.parts.cuts.options import METHODS
 from hemjax.parts.settings.search import Search
 from hemjax.solvers.solver import solver_of
-from hemjax.training import auto
 from hemjax.training.conclusion import confirm_long_runs
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run, read_split
+from hemjax.training.gating import open_gate
 
 QUICK = {"parts": ["settings"], "minutes": 0.6, "time_limit": 30}
 
@@ -129,7 +129,7 @@ def test_a_family_that_times_out_trains_on_the_integral(tmp_path, styles, solves
     assert policy.training["measure"] == "integral"
     with open_run(tmp_path / "hard", tmp_path / "run", TrainConfig(parts=["settings"], minutes=9)) as run:
         never_closes = Policy.of({"lp/solvefreq": -1, **styles["cliques"]})
-        guarded, note = confirm_long_runs(run, auto._open_gate(run), never_closes)
+        guarded, note = confirm_long_runs(run, open_gate(run), never_closes)
     assert [(kind.patience, kind.deadline) for kind in guarded.kinds] == [(0.4, 0.4)]
     assert "takes over" in note
 

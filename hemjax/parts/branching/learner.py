@@ -105,7 +105,7 @@ class BranchingLearner(Learner):
             return None
         if np.mean([integral_share(one.traits) for one in trials.instances]) < _LEAST_INTEGRAL_SHARE:
             return "most variables are continuous"
-        return "most solves time out" if trials.measure == "integral" else None
+        return "most solves time out" if trials.times_out else None
 
     def _obstacle(self, base: Policy, budget: Budget) -> str | None:
         """Why branching cannot pay, if a few solves show that."""

@@ -49,7 +49,7 @@ class PredictionLearner(Learner):
 
     @property
     def share(self) -> float:  # type: ignore[override]
-        return 0.8 if self.run.trials.measure == "integral" else 0.35
+        return 0.8 if self.run.trials.times_out else 0.35
 
     def prepare_job(self, instance: Instance, job: Job) -> Job:
         is_useful = self.run.split.targets or not self._is_too_quick()
@@ -100,7 +100,7 @@ class PredictionLearner(Learner):
 
     def _is_too_quick(self) -> bool:
         trials = self.run.trials
-        return trials.measure != "integral" and trials.typical < _QUICKEST_SOLVE and self.run.config.parts is None
+        return not trials.times_out and trials.typical < _QUICKEST_SOLVE and self.run.config.parts is None
 
     def _lp_seconds(self) -> float:
         """A solve that never got that far counts at its limit."""
@@ -152,7 +152,7 @@ class PredictionLearner(Learner):
 
     def _racing_trials(self) -> Trials:
         trials = self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are mostly of the first.
-        if trials.measure != "integral":
+        if not trials.times_out:
             return trials
         return trials.but(measure="primal_integral", typical=_PRIMAL_SHARE * trials.typical)
 

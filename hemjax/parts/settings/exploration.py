@@ -62,7 +62,7 @@ class Exploration:
         joined = min(len(self._visits), 4 + int(self._visits.sum()) // _RUNS_PER_INSTANCE)
         if not self._visits[:joined].all():
             return int(np.argmin(self._visits[:joined]))
-        if self._trials.measure == "integral":
+        if self._trials.times_out:
             return int(self._rng.integers(joined))
         weights = np.array(
             [1 / (self._trials.value_at(level) + quick + 1e-6) for level in self._effects.levels()[:joined]]

@@ -39,7 +39,7 @@ class SettingsLearner(Learner):
     @property
     def share(self) -> float:  # type: ignore[override]
         """Where solves time out there are too few to tune with, and the other parts have more to gain."""
-        return 0.2 if self.run.trials.measure == "integral" else 0.7
+        return 0.2 if self.run.trials.times_out else 0.7
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         return self.adapt(base, budget).parts.get(Settings.name)
@@ -70,7 +70,7 @@ class SettingsLearner(Learner):
     def _is_short_of_runs(self, budget: Budget) -> bool:
         """A few more runs that time out would only trade the first search's choice for a guess."""
         trials = self.run.trials
-        return bool(self._searches) and trials.measure == "integral" and trials.affordable_runs(budget) < _FEWEST_RUNS
+        return bool(self._searches) and trials.times_out and trials.affordable_runs(budget) < _FEWEST_RUNS
 
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
         others = [part for part in policy.parts.values() if part.name != Settings.name]
@@ -80,9 +80,7 @@ class SettingsLearner(Learner):
             self._searches[names] = [self._open_kind(kind, policy, others, turn) for kind, turn in turns]
         searches = self._searches.get(names, [])
         if searches:
-            slowest = max(
-                (search.trials for search in searches), key=lambda one: (one.measure == "integral", one.typical)
-            )
+            slowest = max((search.trials for search in searches), key=lambda one: (one.times_out, one.typical))
             self.run.trials = slowest.but(instances=interleaved([search.trials.instances for search in searches]))
         return searches
 

@@ -50,7 +50,7 @@ def fly_pilot(
         if len(best) > 2 and not any(result.solved for result in best.values()):
             break
     solved = sorted((digest for digest in best if best[digest].solved), key=lambda digest: best[digest].seconds)
-    times_out = 3 * len(solved) < len(best) if best else trials.measure == "integral"
+    times_out = 3 * len(solved) < len(best) if best else trials.times_out
     times_out &= not are_lps(trials.instances)
     measure: Measure = "integral" if times_out else "time"
     median = np.median([measured(result, measure, limit) for result in best.values()] or [min(limit, trials.typical)])

@@ -56,7 +56,7 @@ def main(rows: int = 1000, columns: int = 2000, repeats: int = 9) -> None:
         (-problem.cost).tolist(),
         [row.tolist() for row in np.split(problem.matrix.indices, problem.matrix.indptr[1:-1])],
     )
-    lines = []
+    lines: list[list[Any]] = []
     for name, solves in {"PuLP": in_pulp(*lists), "Pyomo": in_pyomo(*lists), "CVXPY": in_cvxpy(problem)}.items():
         times = [[milliseconds(solve) for solve in solves] for _ in range(repeats)]
         lines.append([name, *np.median(times, axis=0).tolist()])

@@ -38,11 +38,12 @@ def groups_of(instances: list[Instance]) -> np.ndarray:
 
 
 def gather(runner: Runner, instances: list[Instance], store: Path) -> tuple[list[Instance], dict[str, Evidence]]:
-    """The instances that stock HiGHS solves in training, or SCIP in a turn, with evidence for each start of HiGHS."""
-    stock = run_alone(runner, [Arm("stock", solver="highs")], instances, _TRAINING_SECONDS, store)
-    scip = run_alone(runner, [Arm("stock", solver="scip")], instances, LONGEST_TURN, store)
-    runs = zip(instances, stock.flat("stock"), scip.flat("stock"), strict=True)
-    small = [instance for instance, *results in runs if any(result.solved for result in results)]
+    """The instances that either stock solver solves in training, with evidence for each start of HiGHS."""
+    unsolved = instances
+    for solver, seconds in (("highs", _TRAINING_SECONDS), ("scip", LONGEST_TURN), ("scip", _TRAINING_SECONDS)):
+        ran = run_alone(runner, [Arm("stock", solver=solver)], unsolved, seconds, store)  # type: ignore[arg-type]
+        unsolved = [one for one, result in zip(unsolved, ran.flat("stock"), strict=True) if not result.solved]
+    small = [one for one in instances if one not in unsolved]
     arms = [Arm(name, starts_of("highs")[name]) for name in ("stock", *_HIGHS_STARTS)]
     first, later = run_turns(runner, small, store), run_alone(runner, arms, small, _TRAINING_SECONDS, store)
     return small, {arm.name: evidence_of(first, later, arm.name) for arm in arms}

@@ -66,7 +66,10 @@ def problem_in(highs: highspy.Highs) -> Problem:
     return Problem(
         np.array(model.col_cost_),
         sparse.csr_array(compressed((stored.value_, stored.index_, stored.start_), shape, float)),
-        *map(np.array, (model.row_lower_, model.row_upper_, model.col_lower_, model.col_upper_)),  # type: ignore[arg-type]
+        row_lower=np.array(model.row_lower_),
+        row_upper=np.array(model.row_upper_),
+        lower=np.array(model.col_lower_),
+        upper=np.array(model.col_upper_),
         is_integer=np.array([kind != kinds.kContinuous for kind in types] or [False] * shape[1]),
         maximize=model.sense_ == highspy.ObjSense.kMaximize,
         offset=model.offset_,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
 from hemjax.data.errors import InputError, require
 from hemjax.data.storage import read_json, read_lines, write_json
@@ -23,7 +24,8 @@ from hemjax.solvers.solver import NAMES, Backend, SolverOption
 from hemjax.training.config import TrainConfig
 
 _MAY_CHANGE = ("minutes", "workers", "scheduler", "tensorboard", "save_rollouts")
-_BEFORE_FORMAT_4 = {"gap": None, "threads": 1, "hold_out": "random"}  # what runs did before there were these options
+# What runs did before there were these options.
+_BEFORE_FORMAT_4: dict[str, Any] = {"gap": None, "threads": 1, "hold_out": "random"}
 _CLOSING_SECONDS = 4.0  # for starting up, stopping the workers and writing the results
 _READING_SHARE = 0.1
 

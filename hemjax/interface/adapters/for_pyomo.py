@@ -140,7 +140,7 @@ def _enclose(model: Any, form: Compiled, answer: Answer, results: SolverResults)
     """For `model.solutions.load_from(results)`."""
     solution, symbols = Solution(), SymbolMap()
     solution.status = SolutionStatus.optimal if answer.result.solved else SolutionStatus.stoppedByLimit
-    sections = (
+    sections: tuple[tuple[Any, str, list[Any], dict[str, Any]], ...] = (
         (solution.variable, "x", form.variables, {"Value": answer.values, "Rc": answer.reduced_costs}),
         (solution.constraint, "c", form.constraints, {"Dual": answer.result.duals}),
         (

@@ -1,6 +1,7 @@
 """A model that never was a file."""
 
 from contextlib import AbstractContextManager
+from typing import Any
 
 from pyscipopt import Model
 
@@ -20,7 +21,8 @@ class ModelArrays(ModelSource):
     def __init__(self, problem: Problem) -> None:
         self._problem, self.is_lp, matrix = problem, problem.is_lp, problem.matrix
         compressed, names = (matrix.data, matrix.indices, matrix.indptr), list(problem.names()[0])
-        self.linear_part = LinearPart(**vars(problem) | {"matrix": compressed, "column_names": names})
+        fields: dict[str, Any] = vars(problem) | {"matrix": compressed, "column_names": names}
+        self.linear_part = LinearPart(**fields)
 
     def open_in_scip(self) -> AbstractContextManager[Model]:
         return open_problem(self._problem)

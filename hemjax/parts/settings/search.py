@@ -1,7 +1,6 @@
 """The search for one kind of instance, with the policy's other parts in place. It knows the solver by its `Space`."""
 
 from dataclasses import asdict
-from operator import lt
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _START_SHARE, _DIAGNOSIS_SHARE = {"time": 0.33, "integral": 0.85}, 0.12
 _FEWEST_HEATS = 4
 _CAUTION = 2.0  # standard errors
 _REPORTS = 6
-_SHORT_MAY_LAG = 0.02
+_SHORT_MAY_LAG = _LEAST_LEAD = 0.02
 _MODEL_HEATS = 12  # In the final, what the exploration found counts for as much as this many heats.
 SO_FAR = "the settings so far"
 """The name of a starting point that has been tuned already. Another has to beat it by a standard error."""
@@ -115,14 +114,20 @@ class Search:
         trials, by_time = self.trials, self.trials.measure == "time"
         # Where runs time out, the pilot's ranking says little, and more entrants count for more than more heats.
         affordable = trials.affordable_runs(budget) / (_FEWEST_HEATS * (CAP if by_time else 0.7))
-        entrants = {name: self.policy(starts[name]) for name in list(starts)[: max(2, int(affordable))]}
+        names, fallback = list(starts)[: max(2, int(affordable))], SO_FAR if SO_FAR in starts else "stock"
+        if not by_time and fallback not in names:
+            names[-1] = fallback
+        entrants = {name: self.policy(starts[name]) for name in names}
         # An integral hangs on when the first solution turns up, so an entrant can win its first heats by luck.
         standings = race(
             trials, entrants, budget, heats=40, fewest=_FEWEST_HEATS, defender=None if by_time else next(iter(starts))
         )
         winner = standings.ranking()[0]
-        if SO_FAR in standings.costs.keys() - standings.wrong and lt(*standings.lag(SO_FAR, winner)):
-            winner = SO_FAR
+        if fallback in standings.costs.keys() - standings.wrong:
+            lag, error = standings.lag(fallback, winner)
+            # A start that ranks well by its bound may never find a solution, so on time-outs it has to show a lead.
+            is_unproven = lag < error if fallback == SO_FAR else not by_time and lag < _LEAST_LEAD
+            winner = fallback if is_unproven else winner
         typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if by_time else "of primal-dual integral, as most runs time out"
         outcome = f"leads, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"

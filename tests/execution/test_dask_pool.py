@@ -92,7 +92,7 @@ def test_killing_a_worker_loses_no_result(client, graphs, tmp_path):
     policy = hemjax.Policy(rule=kill_a_worker)
     evaluation = hemjax.evaluate(graphs, policy, scheduler=client.scheduler.address, controls=False)
     assert victim not in client.run(os.getpid).values()
-    assert [(row.solved, row.wrong) for row in evaluation.rows.values()] == [(24, 0), (24, 0)]
+    assert [(row.solved, row.wrong) for row in evaluation.rows.values()] == [(24, 0)] * 3
     assert not evaluation.faults
 
 

@@ -168,7 +168,7 @@ def test_with_no_time_the_policy_is_stock_and_no_message_claims_a_result(graph, 
         ({"parts": ["luck"]}, "no part luck; there are .*memory"),
         ({"parts": ["cuts"], "solver": "highs"}, "cuts is for SCIP, not for highs"),
         ({"method": "hem", "reward": "fame"}, "reward must be one of"),
-        ({"method": "reorder", "solver": "highs", "reward": "integral"}, "HiGHS does not report"),
+        ({"method": "reorder", "solver": "highs", "reward": "integral", "relax": True}, "HiGHS does not report"),
         ({"colour": 1}, "colour is not an option"),
     ],
 )

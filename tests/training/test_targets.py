@@ -106,7 +106,7 @@ def test_a_solves_length_is_forecast_from_how_its_gap_closes(bounds, seconds):
 def test_a_limit_that_would_swallow_the_run_is_cut_and_the_user_hears_of_it_first(tmp_path, solves_per_minute):
     solves_per_minute(200)
     hemjax.generate("indset", tmp_path / "hard", count=6, nodes=600, affinity=14)
-    policy = hemjax.train(tmp_path / "hard", tmp_path / "run", parts=["settings"], minutes=0.1, time_limit=1000)
+    policy = hemjax.train(tmp_path / "hard", tmp_path / "run", parts=["settings"], minutes=0.2, time_limit=1000)
     forecast = list(read_lines(tmp_path / "run" / "metrics.jsonl"))[1]
     assert (forecast["event"], forecast["solves"]) == ("forecast", 2)
     assert policy.training["config"]["time_limit"] < 1

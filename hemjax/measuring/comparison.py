@@ -85,8 +85,8 @@ class Comparison:
         return np.mean([gaps_at(run, seconds, best if primal else None) for seeds, best in runs for run in seeds], 0)
 
     def final_gaps(self, arm: str) -> np.ndarray:
-        """[instances, seeds]"""
-        return np.array([[run.gap for run in seeds] for seeds in self.results[arm]])
+        """[instances, seeds]. A solve that has reached the gap asked for has none left."""
+        return np.array([[0.0 if run.solved else run.gap for run in seeds] for seeds in self.results[arm]])
 
     def gains(self, arm: str) -> np.ndarray:
         """What the root's cuts added to the bound [instances, seeds], for an arm that stops there."""

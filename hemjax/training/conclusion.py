@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from hemjax.learning.run import Run
 from hemjax.measuring.comparison import Arm
 from hemjax.measuring.gate import Gate, Verdict
@@ -74,7 +72,7 @@ def confirm_long_runs(run: Run, gate: Gate, policy: Policy) -> tuple[Policy, str
     comparison = longer.compare([Arm("policy", policy)], run.budget)
     note = "There was no time for longer runs"
     if comparison.instances:
-        stock, own = (float(np.mean([result.gap for result in comparison.flat(arm)])) for arm in ("stock", "policy"))
+        stock, own = (float(comparison.final_gaps(arm).mean()) for arm in ("stock", "policy"))
         note = f"In {len(comparison.instances)} run(s) of {limit:g} s the gap was {own:.2%}, and stock's {stock:.2%}"
         if own <= _GAP_MARGIN * stock and not comparison.disagree("stock", "policy"):
             return policy, f"{note}."

@@ -107,6 +107,13 @@ def test_earlier_solutions_pass_with_no_smaller_primal_dual_integral_unless_the_
     assert (verdict.won_in == "primal_integral", not verdict.policy.is_stock) == (passes, passes)
 
 
+def test_solves_that_stop_at_the_gap_asked_for_do_not_count_as_ending_worse():
+    def outcome(policy, number):
+        return Result("", "optimal", 100, 9 + number if policy.is_stock else 2, bound=99.9 if policy.is_stock else 99.1)
+
+    assert not simulated(8, outcome).judge(Policy([Idle()]), UNLIMITED).policy.is_stock
+
+
 def test_a_close_case_is_also_judged_on_the_instances_that_stock_had_no_time_for():
     noise = 0.25 * (-1) ** np.arange(60)
 

@@ -25,6 +25,7 @@ from hemjax.policy.search.heuristic import Effort
 STORE_FILE, PIECES_FOLDER = "findings.safetensors", "pieces"
 _LEAST_SECONDS = 30.0
 _QUICKEST_SOLVE = 2.0  # Quicker ones end before sub-MIPs could help.
+_QUICKEST_AT_A_GAP = 0.5  # There a good solution can end the solve.
 # Each step's share of what is left of the turn.
 _SEARCHING_SHARE, _SOLVING_SHARE, _TUNING_SHARE, _LABELLING_SHARE, _FITTING_SHARE = 0.15, 0.15, 0.25, 0.12, 0.4
 _MOST_SEARCHING_SHARE = 0.4
@@ -99,8 +100,8 @@ class PredictionLearner(Learner):
         return policy
 
     def _is_too_quick(self) -> bool:
-        trials = self.run.trials
-        return not trials.times_out and trials.typical < _QUICKEST_SOLVE and self.run.config.parts is None
+        trials, quickest = self.run.trials, _QUICKEST_AT_A_GAP if self.run.runner.gap else _QUICKEST_SOLVE
+        return not trials.times_out and trials.typical < quickest and self.run.config.parts is None
 
     def _lp_seconds(self) -> float:
         """A solve that never got that far counts at its limit."""

@@ -14,8 +14,7 @@ from hemjax.data.graph import NODE_FEATURES
 from hemjax.data.layout import shuffled
 from hemjax.execution.answers import differ
 from hemjax.execution.instances import Instance, scan
-from hemjax.execution.pool import Pool
-from hemjax.execution.runner import Runner
+from hemjax.execution.runner import Runner, open_workers
 from hemjax.learning.optimizer import initialise
 from hemjax.measuring.comparison import compare
 from hemjax.models import Architecture, formulation, init_params
@@ -43,8 +42,8 @@ GUROBI_LIMIT = 2000  # rows and columns, under the licence that comes with gurob
 RNG = np.random.default_rng(0)
 
 
-def random_settings(backend: Backend = "scip") -> Parameters:
-    space = solver_of(backend).lp_space
+def random_settings(backend: Backend = "scip", for_lps: bool = True) -> Parameters:
+    space = solver_of(backend).lp_space if for_lps else solver_of(backend).milp_space
     return space.parameters(
         {name: RNG.choice(list(knob.options)) for name, knob in space.knobs.items() if RNG.random() < 0.5}
     )
@@ -82,6 +81,20 @@ def milp_arms(draws: int) -> list[Arm]:
         Arm("untrained prediction", Policy([Prediction(prediction.fresh_params(PredictionArchitecture(), 0))])),
         *(Arm(f"search, random {draw}", random_search()) for draw in range(draws)),
         *(Arm(f"random {draw}", Policy.of(random_settings())) for draw in range(draws)),
+    ]
+
+
+def highs_arms(draws: int) -> list[Arm]:
+    """For linear MILPs."""
+    policies = [Policy.of(random_settings("highs", for_lps=False), solver="highs") for _ in range(2 * draws)]
+    return [
+        Arm("stock"),
+        Arm("general", hemjax.load("general")),
+        *(Arm(f"HiGHS, random {draw}", one) for draw, one in enumerate(policies[:draws])),
+        *(
+            Arm(f"HiGHS after a search {draw}", one.with_part(Prediction()))
+            for draw, one in enumerate(policies[draws:])
+        ),
     ]
 
 
@@ -123,25 +136,37 @@ def fits_gurobi(instance: Instance) -> bool:
     )
 
 
-def main(folder: Path, /, time_limit: float = 1, draws: int = 4, most: int | None = None, starts: bool = False) -> None:
+def main(
+    folder: Path,
+    /,
+    time_limit: float = 1,
+    draws: int = 4,
+    most: int | None = None,
+    starts: bool = False,
+    gap: float = 0,
+    threads: int = 1,
+) -> None:
     """Exits with status 1 on any finding. The safety net is off, but for the runs that force it to step in.
 
     Args:
-        folder: MILPs run on SCIP, and LPs in random orders on all four LP solvers.
+        folder: MILPs run on SCIP and HiGHS, and LPs in random orders on all four LP solvers.
         time_limit: Seconds per solve.
         draws: How many random settings to try on each MILP.
         most: Check only this many instances.
         starts: Also start each LP from an untrained network's basis, which compiles for each size.
+        gap: Of every solve.
+        threads: Of every solve.
     """
-    optima, findings, verdicts = published(folder), [], set()
-    with Pool() as pool:
-        runner, instances = Runner(pool), scan(folder, pool)[:most]
+    optima, findings, verdicts = {} if gap else published(folder), [], set()
+    with open_workers(None, None, threads) as pool:
+        runner, instances = Runner(pool, gap=gap, threads=threads), scan(folder, pool)[:most]
         milps, lps = ([one for one in instances if one.is_lp == kind] for kind in (False, True))
         hasty = [
             Arm(f"handed over {draw}", Policy.of(random_settings(), kinds=[Kind(None, 0.01, 0.01)]))
             for draw in range(2)
         ]
         jobs = [(milps, milp_arms(draws), False), (milps, [Arm("stock"), *hasty], True)] if milps else []
+        jobs += [([one for one in milps if not one.constructs], highs_arms(draws), False)]
         jobs += [
             (lps, lp_arms(["highs", "soplex", "clp"]), False),
             (list(filter(fits_gurobi, lps)), lp_arms(["gurobi"]), False),

@@ -3,17 +3,20 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from hemjax.execution.budget import Budget
 from hemjax.learning.run import Run
 from hemjax.measuring.race import race
 from hemjax.measuring.short_runs import rank_by_short_runs
+from hemjax.measuring.statistics import shifted_geometric_mean
 from hemjax.measuring.trials import Trials
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import MEASURE_NAMES, Backend, Measure, solver_of
+from hemjax.solvers.solver import MEASURE_NAMES, NAMES, Backend, Measure, solver_of
 
 _SCIP_SHARE, _HIGHS_SHARE, _RACE_SHARE = 0.12, 0.05, 0.08  # of the run, at most
 _HOPELESS = 3.0  # HiGHS's short runs end at this many times SCIP's time.
-_HEATS, _FEWEST_HEATS = 12, 3
+_HEATS, _FEWEST_HEATS = 16, 3
 # The lead that HiGHS needs. SCIP has more knobs and more parts to gain from, above all where solves time out.
 _LEADS: dict[Measure, float] = {"time": 1.15, "integral": 2.0}
 
@@ -42,14 +45,16 @@ def choose_solver(run: Run, times_out: bool) -> dict[str, Any]:
         affordable = budget.left * run.runner.pool.workers / (2 * _FEWEST_HEATS + 1)
         trials = trials.but(measure="integral", time_limit=min(affordable, run.time_limit), typical=affordable / 10)
     entrants = {"SCIP": scip[by_scip.names[0]], "HiGHS": highs[by_highs.names[0]]}
-    standings = race(trials, entrants, budget, heats=_HEATS)
-    leads = standings.ranking()[0] == "HiGHS"
-    lag, error = standings.lag("SCIP", "HiGHS") if leads else standings.lag("HiGHS", "SCIP")
-    lead = math.exp(lag if leads else -lag)
-    solver = "highs" if leads and lag > error and lead >= _LEADS[trials.measure] and not standings.wrong else "scip"
-    note = "Chose SCIP, as there was no time to compare it with HiGHS."
-    if error < math.inf:
+    # Solvers differ far more from one instance to the next than settings do, so neither drops out early.
+    standings = race(trials, entrants, budget, heats=_HEATS, survivors=1.0)
+    solver: Backend = "scip"
+    note = f"Chose SCIP, as {'a run failed' if standings.wrong else 'no time was left'} in the race with HiGHS."
+    if standings.heats and not standings.wrong:
+        values = (np.array([trials.value_at(cost) for cost in standings.costs[name]]) for name in entrants)
+        scip_mean, highs_mean = (shifted_geometric_mean(own, trials.typical) for own in values)
+        lead = scip_mean / max(highs_mean, 1e-9)
+        solver = "highs" if lead >= _LEADS[trials.measure] else "scip"
         figure = f"{lead:.2f}x over SCIP in {MEASURE_NAMES[trials.measure]}, each with its best starting point"
-        note = f"Chose {'HiGHS' if solver == 'highs' else 'SCIP'}. In capped runs, HiGHS gave {figure}."
+        note = f"Chose {NAMES[solver]}. In capped runs on {standings.heats} instance(s), HiGHS gave {figure}."
     rankings = {"scip": by_scip.names, "highs": by_highs.names}
     return {"solver": solver, "note": note, "rankings": rankings}

@@ -13,7 +13,7 @@ from hemjax.measuring.trials import SPARE_SECONDS, Trials, measured
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import Measure
 
-_INSTANCES = 6
+_INSTANCES, _FEWEST_SOLVED = 6, 3
 _SHORT_RUNS_SHARE = 0.7  # at most
 _INTEGRAL_SHARE = 0.25  # of the time limit: runs that never end early have to be short, or there are too few
 _SMALLEST_TYPICAL = 1e-4
@@ -50,7 +50,8 @@ def fly_pilot(
         if len(best) > 2 and not any(result.solved for result in best.values()):
             break
     solved = sorted((digest for digest in best if best[digest].solved), key=lambda digest: best[digest].seconds)
-    times_out = 3 * len(solved) < len(best) if best else trials.times_out
+    is_anecdote = trials.times_out and len(solved) < min(_FEWEST_SOLVED, len(trials.instances))  # Stock timed out.
+    times_out = 3 * len(solved) < len(best) or is_anecdote
     times_out &= not are_lps(trials.instances)
     measure: Measure = "integral" if times_out else "time"
     median = np.median([measured(result, measure, limit) for result in best.values()] or [min(limit, trials.typical)])

@@ -32,7 +32,7 @@ _MOST_SEARCHING_SHARE = 0.4
 _SEARCHED_INSTANCES, _FEWEST_LABELLED = 16, 3
 _HEAD_START_SHARE = 0.5  # of the time to the first LP. Until that is solved there is no bound.
 _PRIMAL_SHARE = 0.1  # of the primal-dual integral: about what the primal integral comes to
-_HEATS, _FEWEST_HEATS = 24, 2
+_HEATS, _FEWEST_HEATS, _TELLING_HEATS = 24, 2, 4
 _EAGER: dict[str, Any] = {"share": 0.6, "persistence": 4.0}
 _EFFORTS_IN_SCIP: dict[str, dict] = {"a more eager search": _EAGER, "a search that waits for the LP": {"head_start": 0}}
 # Ahead of another solver, the head start is all that the search gets.
@@ -141,6 +141,16 @@ class PredictionLearner(Learner):
         policies = {name: base.with_part(one) for name, one in entrants.items()} | {"": base}
         standings = race(trials, policies, budget, heats=_HEATS)
         winner = standings.ranking()[0]
+        if (
+            (not winner or not standings.heats)
+            and base.is_stock
+            and self.run.trials.times_out
+            and standings.heats < _TELLING_HEATS
+        ):
+            # With nothing else to judge, the gate's time would go unused.
+            note = "The race of the searches near a prediction was too short to tell, so the gate judges the plainest."
+            self.run.note(Prediction.name, note)
+            return replace(part, params={})
         if not standings.heats:
             note = "There was no time to test the search near a prediction."
         elif winner:

@@ -8,7 +8,7 @@ from hemjax.interface import plots
 DOCS = Path(__file__).parents[1] / "docs"
 PANELS = {
     "Synthetic MILPs: time": "results.md",
-    "Real MILPs: time or integral": "results-real.md",
+    "Harder MILPs: primal integral": "results-real.md",
     "LPs: time": "results-lps.md",
 }
 _ROW = re.compile(r"^\| `([\w-]+)`.*?([\d.]+)x \[([\d.]+), ([\d.]+)\]", re.MULTILINE)

@@ -21,7 +21,7 @@ from hemjax.execution.locks import locked
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.comparison import ANYTIME_MEASURES, Arm, Comparison, compare
 from hemjax.measuring.options import DEFAULT_TIME_LIMIT, EvaluateOptions
-from hemjax.measuring.rivals import controls, cut_baselines, is_stock_arm, stock_arm, stock_arms
+from hemjax.measuring.rivals import controls, cut_baselines, fastest_of, is_stock_arm, stock_arm, stock_arms
 from hemjax.measuring.statistics import Speedup
 from hemjax.policy.file import PolicySource, load
 from hemjax.policy.job import choose_backend
@@ -153,11 +153,7 @@ def evaluate(
         )
         measure = comparison.measure()
         rows = {arm: _row(comparison, arm, measure, extras) for arm in comparison.results}
-        sound = [
-            "stock",
-            *(arm.name for arm in stock if not rows[arm.name].wrong and comparison.reports(arm.name, measure)),
-        ]
-        rival = min(sound, key=lambda arm: comparison.mean(arm, measure))
+        rival = fastest_of(comparison, [arm.name for arm in stock])
         evaluation = Evaluation(
             rows, measure, held_out, runner.faults, comparison, NAMES[backend], rival, gap, config.threads
         )

@@ -5,7 +5,7 @@ from typing import get_args
 
 from hemjax.data.errors import require
 from hemjax.execution.instances import Instance, are_lps
-from hemjax.measuring.comparison import Arm
+from hemjax.measuring.comparison import Arm, Comparison
 from hemjax.policy.part import part_type
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import FREE_SOLVERS, NAMES, Backend, SolverOption
@@ -31,6 +31,15 @@ def stock_arms(given: list[Arm] | None, instances: list[Instance], backend: Back
         ]
     others = {arm.name: arm for arm in given if is_stock_arm(arm) and arm.solver != backend}
     return [Arm("stock", own_threads=True), *others.values(), *[Arm("a race of stock solvers")] * (threads > 1)]
+
+
+def fastest_of(comparison: Comparison, arms: list[str]) -> str:
+    """Of the first arm and the others that gave no wrong answer. On time-outs, verdicts go by the primal integral."""
+    measure = comparison.measure()
+    if measure == "integral" and comparison.reports(arms[0], "primal_integral"):
+        measure = "primal_integral"
+    sound = [arm for arm in arms[1:] if not comparison.wrong(arm) and comparison.reports(arm, measure)]
+    return min([arms[0], *sound], key=lambda arm: comparison.mean(arm, measure))
 
 
 def controls(policy: Policy) -> list[Arm]:

@@ -7,10 +7,12 @@ import pytest
 import hemjax
 from hemjax import Policy, Result
 from hemjax.data.generators import indset
+from hemjax.data.progress import Mark
 from hemjax.execution.instances import Instance, scan, split
 from hemjax.execution.runner import Runner
 from hemjax.interface.summaries import evaluation_verdict
 from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.rivals import fastest_of
 from hemjax.parts.settings.part import Settings
 from hemjax.solvers.files.reading import open_model
 from hemjax.training import solver_choice
@@ -99,6 +101,14 @@ def test_evaluation_shows_both_free_solvers_and_judges_against_the_faster(graphs
     assert evaluation_verdict(evaluation).startswith("The policy is slower than stock HiGHS")
     assert not evaluation.faults
     assert 0 < max(result.gap for result in evaluation.comparison.flat("policy")) <= 0.1
+
+
+def test_on_time_outs_the_faster_stock_solver_is_the_one_with_the_smaller_primal_integral():
+    def runs(found_at, integral):
+        return [[Result("", "time_limit", 10, 60, integral=integral, progress=(Mark(found_at, 10, None),))]]
+
+    comparison = Comparison([Instance("", "", "", [])], {"stock": runs(1, 900), "other": runs(5, 800)}, 60)
+    assert fastest_of(comparison, ["stock", "other"]) == "stock"
 
 
 def test_on_several_threads_the_rivals_get_them_too(styles):

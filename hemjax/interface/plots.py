@@ -26,6 +26,7 @@ _STYLE: Any = {
     "font.size": 9,
 }
 _PIXELS = 600
+_WIDEST_LINEAR = 20  # Ratios that span more than this factor get a logarithmic axis.
 _LEAST_PERCENT = 0.01  # A logarithmic axis has no room for a gap of 0.
 _CURVES = {  # by key in the metrics: title and axis
     "gain": ("Settings search", "estimated speed-up over its start"),
@@ -148,6 +149,9 @@ def intervals(panels: Mapping[str, Mapping[str, tuple[float, float, float]]], la
             axes.scatter(middle, range(len(rows)), s=18)
             axes.set_yticks(range(len(rows)), list(rows))
             axes.set(title=title, xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+            if high.max() > _WIDEST_LINEAR * low.min() > 0:
+                axes.set_xscale("log")
+                plain_ticks(axes.xaxis)
         for spare in panes[len(panels) :]:
             spare.remove()
     return figure

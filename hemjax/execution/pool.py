@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any, Protocol, Self
 
 import cloudpickle
@@ -51,8 +52,9 @@ class Pool:
 
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or cpu_count()
+        self._scratch = TemporaryDirectory(prefix="hemjax-")
         self._pool = pebble.ProcessPool(
-            self.workers, initializer=worker.start, initargs=(os.getpid(),), context=_Spawner()
+            self.workers, initializer=worker.start, initargs=(os.getpid(), self._scratch.name), context=_Spawner()
         )
 
     def submit[T](
@@ -66,6 +68,7 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self._pool.stop()
         self._pool.join()
+        self._scratch.cleanup()
 
 
 def keep_busy[Key](

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ def use_compilation_cache() -> None:
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
 
 
-def start(parent: int) -> None:
+def start(parent: int, scratch: str) -> None:
+    tempfile.tempdir = scratch  # The pool removes it, as a worker that is killed cannot tidy up.
     os.environ.update(_ONE_CORE)
     use_compilation_cache()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A Python handler would wait for the solver to return.

@@ -2,7 +2,9 @@ import gzip
 import os
 import shutil
 import signal
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from hemjax.data.layout import shuffled
 from hemjax.execution import runner as runner_module
 from hemjax.execution.instances import scan, split
 from hemjax.execution.locks import locked
+from hemjax.execution.pool import LOSSES, Pool
 from hemjax.execution.runner import Runner
 from hemjax.learning.rewards import sample_rewards, time_reward
 from hemjax.policy.policy import STOCK
@@ -100,3 +103,15 @@ def test_splits_and_their_seeds_are_disjoint(pool, graphs):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with locked(tmp_path), pytest.raises(InputError, match="another run"), locked(tmp_path):
         pass
+
+
+def test_a_killed_worker_leaves_no_temporary_file():
+    def die_in_a_temporary_folder():
+        tempfile.mkdtemp()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with Pool(1) as pool:
+        scratch = Path(pool.submit(tempfile.gettempdir).result())
+        assert isinstance(pool.submit(die_in_a_temporary_folder).exception(), LOSSES)
+        assert any(scratch.iterdir())
+    assert not scratch.exists()

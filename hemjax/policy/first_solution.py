@@ -11,6 +11,7 @@ from hemjax.policy.attachment import Attachment
 from hemjax.policy.part import GuidePart, SolveContext
 from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import ModelSource
+from hemjax.solvers.knobs import OWN_PREFIX
 from hemjax.solvers.scip.events import plugin_name
 from hemjax.solvers.scip.request import apply_request
 from hemjax.solvers.solver import Request
@@ -41,7 +42,7 @@ def first_solution(source: ModelSource, start: Mapping[str, float], note: Callab
 def search_ahead(
     problem: Problem, guides: tuple[GuidePart, ...], request: Request, solve: SolveContext
 ) -> np.ndarray | None:
-    """For another solver than SCIP. The search runs as it would ahead of SCIP's presolve, and SCIP stops there."""
+    """For another solver than SCIP. SCIP hosts the search, and stops ahead of its presolve or after its first LP."""
     from hemjax.solvers.scip.arrays import open_problem
     from hemjax.solvers.scip.bulk import Columns
 
@@ -49,11 +50,14 @@ def search_ahead(
         model.setHeuristics(SCIP_PARAMSETTING.OFF)
         model.setParam("misc/catchctrlc", False)
         context = {"note": solve.note, "seed": solve.seed, "one_off": solve.one_off, "is_first": solve.is_first}
-        attached = Attachment(model, Policy(guides), safety_net=False, is_guest=False, **context)  # type: ignore[arg-type]
-        stop = _Stop()
-        model.includeHeur(
-            stop, plugin_name(stop), "stops", "x", priority=_LAST, timingmask=SCIP_HEURTIMING.BEFOREPRESOL
-        )
+        knobs = {name: value for name, value in request.parameters.items() if name.startswith(OWN_PREFIX)}
+        attached = Attachment(model, Policy.of(knobs, *guides), safety_net=False, is_guest=False, **context)  # type: ignore[arg-type]
+        stop, timing = _Stop(), SCIP_HEURTIMING.BEFOREPRESOL
+        if any(guide.needs_lp for guide in guides):
+            model.setPresolve(SCIP_PARAMSETTING.OFF)
+            model.setParam("misc/usesymmetry", 0)
+            timing = SCIP_HEURTIMING.DURINGLPLOOP | SCIP_HEURTIMING.AFTERLPNODE | SCIP_HEURTIMING.AFTERPSEUDONODE
+        model.includeHeur(stop, plugin_name(stop), "stops", "x", priority=_LAST, timingmask=timing)
         limits = {"time_limit": request.time_limit, "gap": request.gap}
         apply_request(model, Request(seed=request.seed, first_solution=request.first_solution, **limits))  # type: ignore[arg-type]
         model.optimizeNogil()

@@ -190,6 +190,7 @@ class GuidePart(ScipPart, ArrayPart):
     """Guides the search for a MILP's solutions. Another solver than SCIP starts from what that finds."""
 
     replaces, needs_integers = "heuristics", True
+    needs_lp: ClassVar[bool] = False  # Ahead of another solver, SCIP then has to solve the root's LP for it.
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         return plan if problem.is_lp else replace(plan, guides=(*plan.guides, self))

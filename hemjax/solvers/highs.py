@@ -216,6 +216,7 @@ _JUMP, _CENTRE = "mip_heuristic_run_feasibility_jump", "mip_find_analytic_centre
 _NODE_CUTS, _RELIABILITY, _POOL = "mip_allow_cut_separation_at_nodes", "mip_pscost_minreliable", "mip_pool_soft_limit"
 _MILP_KNOBS = {
     **knob("presolve", MAJOR, "off"),
+    **knob("presolve_mode", MEDIUM, 1, 2, when=lambda candidate: "presolve" not in candidate),  # one sweep, light
     **knob("mip_allow_restart", MAJOR, False),
     **knob("mip_root_presolve_only", MEDIUM, True),
     **knob("mip_detect_symmetry", MINOR, False),

@@ -15,6 +15,10 @@ OWN_PREFIX = "hemjax/"  # A parameter of this name is read by a part, and never 
 MAJOR, MEDIUM, MINOR = 0.2, 0.1, 0.04
 
 
+def without_own(parameters: Parameters) -> Parameters:
+    return {name: value for name, value in parameters.items() if not name.startswith(OWN_PREFIX)}
+
+
 @dataclass(frozen=True)
 class Knob:
     options: Mapping[str, Parameters]  # besides `DEFAULT`

@@ -11,7 +11,7 @@ import numpy as np
 
 from hemjax.data.errors import require
 from hemjax.data.solution import Basis, Solution
-from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value
+from hemjax.solvers.knobs import OWN_PREFIX, Parameters, Space, Value, without_own
 
 if TYPE_CHECKING:
     from hemjax.data.problem import Problem
@@ -79,6 +79,7 @@ class Solver:
     is_allowed: Callable[[str], bool] = lambda name: False  # in a policy file, besides the options of its knobs
 
     def solve(self, problem: Problem, request: Request) -> Solution:
+        request = replace(request, parameters=without_own(request.parameters))
         try:
             return self.run(problem, request)
         except InfeasibleOrUnbounded as undecided:  # With no objective, a model cannot be unbounded.

@@ -136,3 +136,12 @@ def test_it_turns_the_costly_heuristics_off_but_keeps_the_dives_that_pseudocosts
     model, _ = signed()
     attached_and_solved(model, {SOLO: False})
     assert model.getParam("heuristics/rins/freq") > 0
+
+
+@pytest.mark.parametrize("solver", ["highs", "gurobi"])
+def test_it_gives_another_solver_a_start_close_to_the_optimum(solver, tmp_path):
+    [path] = hemjax.generate("setcover", tmp_path, count=1, seed=103, rows=150, columns=300)
+    result = hemjax.solve(path, Policy.of({EFFORT: 15.0}, LocalSearch(), solver=solver))
+    stock = hemjax.solve(path, solver=solver)
+    assert (result.solver, result.objective) == (solver, pytest.approx(stock.objective))
+    assert result.progress[0].objective <= 1.02 * stock.objective < stock.progress[0].objective

@@ -6,16 +6,16 @@ from pyscipopt import Model
 
 from hemjax.parts.local_search.heuristic import KNOBS, LocalSearchHeuristic
 from hemjax.policy.networks import require_unforked
-from hemjax.policy.part import Handle, ScipPart, SolveContext
+from hemjax.policy.part import GuidePart, Handle, SolveContext
 from hemjax.solvers.knobs import Knob
 
 
 @dataclass(frozen=True, eq=False)
-class LocalSearch(ScipPart):
+class LocalSearch(GuidePart):
     """It has no weights. The settings search tunes its knobs."""
 
-    name, turn, replaces = "local_search", 25, "heuristics"
-    helps_submips = True
+    name, turn = "local_search", 25
+    helps_submips = needs_lp = True
 
     def describe(self) -> str:
         return "a local search"

@@ -1,10 +1,10 @@
 """The main table: every baseline and the learned selectors, in the paper's protocol."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import tyro
 from study import PAPER_PROTOCOL, Study
-from tables import publish_comparisons
+from tables import publish_comparisons, publish_curves
 
 from hemjax import Arm
 from hemjax.measuring.rivals import cut_baselines
@@ -28,16 +28,15 @@ def main(
 
     The hard families do not solve in time, so they train on the primal-dual integral.
     """
-    comparisons, reward = {}, "integral" if level == "hard" else "time"
+    comparisons, runs, reward = {}, {}, "integral" if level == "hard" else "time"
     for family in families or LEVELS[level]:
-        learned = [
-            Arm(
-                f"{name}, seed {seed}" if seeds[1:] else name,
-                study.train(family, method=method, reward=reward, seed=seed),
-            )
+        options: dict[str, dict[str, Any]] = {
+            f"{name}, seed {seed}" if seeds[1:] else name: {"method": method, "reward": reward, "seed": seed}
             for method, name in NAMES.items()
             for seed in (seeds if method in repeated else seeds[:1])
-        ]
+        }
+        learned = [Arm(name, study.train(family, **own)) for name, own in options.items()]
+        runs[family] = {name: study.run_of(family, **own) for name, own in options.items()}
         comparisons[family] = study.compare(family, [Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *learned])
     publish_comparisons(
         study,
@@ -46,6 +45,7 @@ def main(
         "Default",
         ("integral", "time") if level == "hard" else ("time", "integral"),
     )
+    publish_curves(study, f"cuts_{level}", runs)
 
 
 if __name__ == "__main__":

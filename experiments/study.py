@@ -20,6 +20,7 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
 from hemjax.measuring.statistics import Speedup
+from hemjax.policy.file import INITIAL_FILE
 from hemjax.solvers.scip.parameters import PROTOCOLS
 
 PAPER_PROTOCOL = Policy.of(PROTOCOLS["single-round"])
@@ -90,6 +91,10 @@ class Study:
             quiet=True,
             **options,
         )
+
+    def initial(self, family: str, **options: Any) -> Policy:
+        """The policy that `train` began with."""
+        return hemjax.load(self.run_of(family, **options) / INITIAL_FILE)
 
     def run_of(self, family: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
         return self.folder / "runs" / _label(family, {**(sizes or {}), **options})

@@ -1,9 +1,12 @@
 """The table and plot that most studies end with: each arm against one baseline, for each family."""
 
+import math
 from collections.abc import Mapping
+from pathlib import Path
 
 from study import Study, ends, steps_of
 
+from hemjax.data.storage import read_lines
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
 from hemjax.measuring.comparison import Comparison
@@ -40,3 +43,21 @@ def publish_comparisons(
     study.publish(
         name, Sheet(["Family", "Method", "Steps", "Solved", "Wrong", *headers], rows), plots.intervals(panels, label)
     )
+
+
+def publish_curves(study: Study, name: str, runs: Mapping[str, Mapping[str, Path]]) -> None:
+    """For each family, its runs' gain on validation instances over the solver without a network."""
+    with plots.canvas(len(runs)) as (figure, panes):
+        for axes, (family, folders) in zip(panes, runs.items(), strict=True):
+            for label, folder in folders.items():
+                lines = [line for line in read_lines(folder / "metrics.jsonl") if line["event"] == "validation"]
+                baseline = next(line["baseline"] for line in lines if "baseline" in line)
+                points = [
+                    (one["solves"], math.exp(one["score"] - baseline)) for one in lines if one["score"] is not None
+                ]
+                axes.plot(*zip(*points, strict=True), linewidth=1, label=label)
+            axes.axhline(1, color="grey", linewidth=1)
+            axes.set(title=family, xlabel="solves, with validation's", ylabel="gain on validation", yscale="log")
+            plots.plain_ticks(axes.yaxis)
+            axes.legend()
+    plots.save_figure(figure, study.folder / f"{name}_curves.png")

@@ -6,7 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-__all__ = ["Sample", "hierarchical_advantages", "hierarchical_loss", "leave_one_out", "reinforce_loss"]
+__all__ = ["Sample", "hierarchical_advantages", "hierarchical_loss", "leave_one_out", "ppo_loss", "reinforce_loss"]
+
+_LARGEST_LOG_RATIO = 1.0  # An order of many cuts can become vastly likelier, and would then swamp its batch.
 
 
 class Sample(NamedTuple):
@@ -26,6 +28,12 @@ class Sample(NamedTuple):
 def reinforce_loss(log_prob: Array, advantage: Array) -> Array:
     """A loss whose gradient is minus the REINFORCE estimate `advantage * grad log p` (Williams, 1992)."""
     return -jax.lax.stop_gradient(advantage) * log_prob
+
+
+def ppo_loss(sample: Sample, clip: float = 0.2) -> Array:
+    """The clipped objective of Schulman et al. (2017), under which a batch can serve for several updates."""
+    ratio = jnp.exp(jnp.minimum(sample.log_prob - sample.old_log_prob, _LARGEST_LOG_RATIO))
+    return -jnp.minimum(ratio * sample.advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * sample.advantage)
 
 
 def hierarchical_loss(log_probs: tuple[Array, Array], advantages: tuple[Array, Array]) -> Array:

@@ -92,7 +92,7 @@ def highs_arms(draws: int) -> list[Arm]:
         Arm("general", hemjax.load("general")),
         *(Arm(f"HiGHS, random {draw}", one) for draw, one in enumerate(policies[:draws])),
         *(
-            Arm(f"HiGHS after a search {draw}", one.with_part(Prediction()))
+            Arm(f"HiGHS after a search {draw}", one.with_part(LocalSearch() if draw % 2 else Prediction()))
             for draw, one in enumerate(policies[draws:])
         ),
     ]
@@ -145,6 +145,7 @@ def main(
     starts: bool = False,
     gap: float = 0,
     threads: int = 1,
+    workers: int | None = None,
 ) -> None:
     """Exits with status 1 on any finding. The safety net is off, but for the runs that force it to step in.
 
@@ -156,9 +157,10 @@ def main(
         starts: Also start each LP from an untrained network's basis, which compiles for each size.
         gap: Of every solve.
         threads: Of every solve.
+        workers: Solver processes. Default: as many as the cores allow.
     """
     optima, findings, verdicts = {} if gap else published(folder), [], set()
-    with open_workers(None, None, threads) as pool:
+    with open_workers(workers, None, threads) as pool:
         runner, instances = Runner(pool, gap=gap, threads=threads), scan(folder, pool)[:most]
         milps, lps = ([one for one in instances if one.is_lp == kind] for kind in (False, True))
         hasty = [

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from jax.flatten_util import ravel_pytree
 
-from hemjax.losses import hierarchical_advantages, hierarchical_loss, leave_one_out
+from hemjax.losses import Sample, hierarchical_advantages, hierarchical_loss, leave_one_out, ppo_loss
 from hemjax.models import Action, decide, log_probs, pad
 
 SIZE = 3
@@ -67,3 +67,11 @@ def test_baselines_worked_out_on_paper():
     upper, lower = hierarchical_advantages(jnp.array([[1.0, 3.0], [10.0, jnp.nan]]))
     np.testing.assert_allclose(upper, [[-9, -7], [8, 0]])
     np.testing.assert_allclose(lower, [[-2, 2], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("ratio", "advantage", "slope"), [(1.0, 2.0, -2.0), (1.3, 2.0, 0.0), (0.7, -2.0, 0.0), (0.5, 2.0, -1.0)]
+)
+def test_ppo_starts_as_reinforce_and_stops_pushing_a_choice_that_has_moved_enough(ratio, advantage, slope):
+    gradient = jax.grad(lambda log_prob: ppo_loss(Sample(log_prob, 0.0, advantage)))(jnp.log(ratio))
+    assert gradient == pytest.approx(slope)

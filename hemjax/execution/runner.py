@@ -115,7 +115,8 @@ class Runner:
         )
         for observer in self.observers:
             job = observer.prepare_job(instance, job)
-        future = self.pool.submit(run_job, job, timeout=2 * time_limit + GRACE_SECONDS, file=job.path)
+        timeout = 2 * time_limit * max(len(job.siblings), 1) + GRACE_SECONDS
+        future = self.pool.submit(run_job, job, timeout=timeout, file=job.path)
         future.add_done_callback(self._count_solver_time)
         return Ticket(instance, job, future)
 
@@ -184,6 +185,24 @@ class Runner:
         for observer in self.observers:
             observer.receive(ticket.instance, rollout)
         return rollout
+
+
+def sibling_tickets(whole: Ticket) -> list[Ticket]:
+    """One for each of the job's siblings. Cancelling any of them ends the job."""
+    futures: list[Future[Rollout]] = [Future() for _ in whole.job.siblings]
+
+    def hand_out(ended: Future[Rollout]) -> None:
+        for index, future in enumerate(futures):
+            if ended.cancelled():
+                future.cancel()
+            elif future.set_running_or_notify_cancel():
+                error = ended.exception()
+                future.set_exception(error) if error else future.set_result(ended.result().siblings[index])
+
+    for future in futures:
+        future.add_done_callback(lambda own: own.cancelled() and whole.future.cancel())
+    whole.future.add_done_callback(hand_out)
+    return [replace(whole, future=future) for future in futures]
 
 
 def _on_file(function: Callable[..., Any], relax: bool, path: Path, copy: Path | None = None) -> Any:

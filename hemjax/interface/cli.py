@@ -15,7 +15,7 @@ from hemjax.interface.messages import complain
 
 # Each command's module in `commands`, where its class has the command's name, and what it does.
 COMMANDS = {
-    "demo": ("folders", "Learn settings and a branching network for auctions, and test them on fresh instances."),
+    "demo": ("demos", "Train a network on generated instances, and test it on fresh ones, in about five minutes."),
     "generate": ("generating", "Write seeded instances of a family as MPS files."),
     "train": ("folders", "Train a policy on a folder of similar instances."),
     "evaluate": ("folders", "Compare a policy with the stock solver, on the instances that it was not trained on."),

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from hemjax.data.problem import Problem
 from hemjax.data.storage import write_atomically
@@ -26,7 +26,6 @@ _STYLE: Any = {
     "font.size": 9,
 }
 _PIXELS = 600
-_WIDEST_LINEAR = 20  # Ratios that span more than this factor get a logarithmic axis.
 _LEAST_PERCENT = 0.01  # A logarithmic axis has no room for a gap of 0.
 _CURVES = {  # by key in the metrics: title and axis
     "gain": ("Settings search", "estimated speed-up over its start"),
@@ -149,7 +148,7 @@ def intervals(panels: Mapping[str, Mapping[str, tuple[float, float, float]]], la
             axes.scatter(middle, range(len(rows)), s=18)
             axes.set_yticks(range(len(rows)), list(rows))
             axes.set(title=title, xlabel=label, ylim=(len(rows) - 0.5, -0.5))
-            if high.max() > _WIDEST_LINEAR * low.min() > 0:
+            if low.min() > 0:
                 axes.set_xscale("log")
                 plain_ticks(axes.xaxis)
         for spare in panes[len(panels) :]:
@@ -179,7 +178,7 @@ def plain_ticks(*log_axes: Any) -> None:
     """A logarithmic axis writes its ticks as formulas, which are off here."""
     for axis in log_axes:
         low, high = axis.get_view_interval()
-        steps = (1,) if high > 300 * low else (1, 2, 5) if high > 5 * low else (1, 1.2, 1.5, 2, 3, 4, 6, 8)
-        axis.set_major_locator(LogLocator(subs=steps))
+        steps = (1,) if high > 300 * low else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=steps) if high > 5 * low else MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_minor_formatter(NullFormatter())

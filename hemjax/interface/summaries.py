@@ -16,7 +16,7 @@ def evaluation_verdict(evaluation: Evaluation) -> str:
     own, stock = evaluation.rows["policy"], evaluation.rows[evaluation.rival]
     if own.wrong:
         return f"The policy gave {own.wrong} wrong answer(s); do not use it."
-    if evaluation.measure != "integral" or "primal_integral" not in own.anytime:
+    if evaluation.comparison.verdict_measure() != "primal_integral":
         return _judgement(evaluation, evaluation.measure)
     primal = _judgement(evaluation, "primal_integral")
     gaps = f"The mean final gap is {own.gap:.2%}, and stock's {stock.gap:.2%}."

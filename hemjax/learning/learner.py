@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hemjax.data.likeness import envelope_of
 from hemjax.execution.budget import Budget
 from hemjax.learning.run import CHECKPOINT_FILE, Run
+from hemjax.policy.file import INITIAL_FILE, save
 from hemjax.policy.part import Part, ScipPart
 from hemjax.policy.policy import Policy
 from hemjax.policy.safety_net import Kind
@@ -97,10 +98,13 @@ class NetworkLearner(Learner):
         if (batch := math.ceil(run.config.solves / task.schedule.steps)) < run.runner.pool.workers / 2:
             log.warning("Batches of %d solves leave workers idle; raise --batch-instances.", batch)
         rollouts = run.folder / "rollouts" if run.config.save_rollouts else None
-        trainer = Trainer(
-            task, run.folder / CHECKPOINT_FILE, run.report, lambda best: run.save(task.policy(best)), rollouts
-        )
-        state = trainer.train(run.budget)
+
+        def keep(params: Any, step: int) -> None:
+            policy = run.save(task.policy(params))
+            if not step:
+                save(policy, run.folder / INITIAL_FILE)
+
+        state = Trainer(task, run.folder / CHECKPOINT_FILE, run.report, keep, rollouts).train(run.budget)
         progress, weights, chosen = state.progress, state.best, state.progress.best_step
         if progress.step == 0:
             verdict = (
@@ -110,7 +114,7 @@ class NetworkLearner(Learner):
             weights, chosen = state.params, progress.step
             verdict = f"There was no time to validate, so the weights are those of step {chosen}."
         elif progress.best_score == -math.inf:
-            verdict = f"No validation gave a score, so the weights are those of step {chosen}."
+            verdict = f"Too few validations gave a score, so the weights are those of step {chosen}."
         else:
             verdict = f"Of {progress.step} step(s), the weights after step {chosen} did best on validation."
         return run.save(task.policy(weights), verdict=verdict, steps=progress.step, chosen_step=chosen, **outcome)

@@ -14,6 +14,7 @@ DEFAULTS: dict[str, Any] = {
     "orders": 4,
     "lower_rate": 1e-2,
     "validate_every": 5,
+    "window": 1,
     "epochs": 1,
     "loss": None,
     "optimizer": None,
@@ -37,10 +38,12 @@ class NetworkOptions:
     """Adam's learning rate for the other networks. (1e-4; reorder: 1e-3; a part of your own: 0.01)"""
     validate_every: int | None = None
     """Gradient steps between validations. (5; reorder: 10)"""
+    window: int | None = None
+    """Weights are judged by the mean of this many validations, so that no lucky one picks them. (1)"""
     epochs: int | None = None
-    """Updates from each batch. More than one needs a loss such as PPO's. (1)"""
+    """Updates from each batch. More than one needs a loss such as ppo. (1)"""
     loss: str | None = None
-    """Your own, from a `hemjax.losses.Sample` to a number. (REINFORCE)"""
+    """ppo, or your own, from a `hemjax.losses.Sample` to a number. (REINFORCE)"""
     optimizer: str | None = None
     """Your own, from Optax. (Adam with a clipped norm)"""
     width: int | None = None
@@ -51,7 +54,6 @@ class NetworkOptions:
     """The papers' lstm, the cheaper set, which ignores the items' order, or your own. (lstm)"""
 
     def check(self: Any) -> None:
-        require_positive(
-            self, "solves", "batch_instances", "orders", "upper_rate", "lower_rate", "validate_every", "epochs"
-        )
+        require_positive(self, "solves", "batch_instances", "orders", "validate_every", "window", "epochs")
+        require_positive(self, "upper_rate", "lower_rate")
         require(self.orders != 1 or (self.ratios or 1) > 1, "an instance needs two samples, to give a baseline")

@@ -31,6 +31,7 @@ class Progress:
     validation_seconds: float = 0.0
     best_step: int = 0
     best_score: float = -math.inf
+    scores: list[float] = field(default_factory=list)  # the latest validations'
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Trainer:
         task: Task,
         checkpoint: Path,
         report: Callable[..., None],
-        on_best: Callable[[Params], object] = lambda params: None,
+        on_best: Callable[[Params, int], object] = lambda params, step: None,
         rollouts: Path | None = None,
     ) -> None:
         self._task, self._checkpoint, self._rollouts = task, checkpoint, rollouts
@@ -125,11 +126,15 @@ class Trainer:
         # Later validations queue behind a batch, and the first one compiles.
         progress.validation_seconds = min(progress.validation_seconds or seconds, seconds)
         progress.validated_step = progress.step
-        # Where no score tells weights apart, as on LPs that need no iteration, the latest are the best guess.
-        if score > progress.best_score or (math.isnan(score) and progress.best_score == -math.inf):
+        judged, window = score, self._task.schedule.window
+        if math.isfinite(score):
+            progress.scores = [*progress.scores, score][-window:]
+            judged = float(np.mean(progress.scores)) if len(progress.scores) == window else math.nan
+        # Until scores tell weights apart, which on LPs that need no iteration is never, the latest are the best guess.
+        if judged > progress.best_score or (math.isnan(judged) and progress.best_score == -math.inf):
             state.best, progress.best_step = state.params, progress.step
-            progress.best_score = max(progress.best_score, score)
-            self._on_best(state.best)
+            progress.best_score = max(progress.best_score, judged)
+            self._on_best(state.best, progress.step)
         message = f"Validation at step {progress.step}: {score:.4g}; the best is from step {progress.best_step}."
         self._report("validation", message, step=progress.step, score=score if math.isfinite(score) else None)
         self._save(state)

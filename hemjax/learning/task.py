@@ -17,6 +17,7 @@ from hemjax.learning.devices import PerExample, describe_devices
 from hemjax.learning.gradient import Example, policy_gradient
 from hemjax.learning.rewards import REWARDS, lp_time_reward, sample_rewards
 from hemjax.learning.run import Run
+from hemjax.losses import ppo_loss
 from hemjax.measuring.trials import Trials
 from hemjax.models.hem import Params
 from hemjax.policy.part import Part
@@ -37,6 +38,7 @@ class Schedule:
     rates: Mapping[str, float]  # by top-level part of the weights
     epochs: int = 1
     optimizer: Any = None  # from Optax, in Adam's place
+    window: int = 1  # validations in a row, whose mean is the score of the last one's weights
 
 
 class Task:
@@ -49,7 +51,9 @@ class Task:
         self.runner, self.base, self.options, self.group_size = run.runner, base, options, group_size
         self.training, self.validation, self.time_limit = run.split.training, run.split.validation, run.time_limit
         steps, own = math.ceil(options.solves / (options.batch_instances * group_size)), options.optimizer
-        self.schedule = Schedule(steps, options.validate_every, rates, options.epochs, own and own.target)
+        self.schedule = Schedule(
+            steps, options.validate_every, rates, options.epochs, own and own.target, options.window
+        )
         is_for_lps = options.reward == "time" and run.is_for_lps
         self._reward = lp_time_reward if is_for_lps else REWARDS.get(options.reward, options.reward)
         self._job_options = {"root_only": options.reward == "bound"}
@@ -133,7 +137,8 @@ class Task:
 
     def gradient(self, params: Params, groups: list[Group], drawn_by: Params) -> tuple[Params, dict[str, float]]:
         """Of the loss at `params`, with figures for the log."""
-        objective = type(self).log_probs, self.architecture, self.options.loss
+        loss = ppo_loss if self.options.loss == "ppo" else self.options.loss
+        objective = type(self).log_probs, self.architecture, loss
         return policy_gradient(objective, params, self.examples(groups), drawn_by)
 
     def validate(self, params: Params | None, budget: Budget) -> float:

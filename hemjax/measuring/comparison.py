@@ -130,6 +130,11 @@ class Comparison:
         fits = not (self.are_lps or some_solve) and self.reports(next(iter(self.results)), "integral")
         return "integral" if fits else "time"
 
+    def verdict_measure(self) -> Measure:
+        """Where most runs time out, a verdict goes by how soon good solutions came, if the solver reports that."""
+        measure, first = self.measure(), next(iter(self.results))
+        return "primal_integral" if measure == "integral" and self.reports(first, "primal_integral") else measure
+
     def primal_gap(self, arm: str) -> float:
         """The mean relative distance of the arm's solutions from the best of any arm. No solution counts as 1."""
         runs = zip(self.results[arm], self.best_objectives, strict=True)

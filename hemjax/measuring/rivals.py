@@ -34,10 +34,8 @@ def stock_arms(given: list[Arm] | None, instances: list[Instance], backend: Back
 
 
 def fastest_of(comparison: Comparison, arms: list[str]) -> str:
-    """Of the first arm and the others that gave no wrong answer. On time-outs, verdicts go by the primal integral."""
-    measure = comparison.measure()
-    if measure == "integral" and comparison.reports(arms[0], "primal_integral"):
-        measure = "primal_integral"
+    """Of the first arm and the others that gave no wrong answer."""
+    measure = comparison.verdict_measure()
     sound = [arm for arm in arms[1:] if not comparison.wrong(arm) and comparison.reports(arm, measure)]
     return min([arms[0], *sound], key=lambda arm: comparison.mean(arm, measure))
 

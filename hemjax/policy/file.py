@@ -19,6 +19,7 @@ from hemjax.policy.safety_net import Kind
 from hemjax.solvers.solver import solver_of
 
 POLICY_FILE = "policy.safetensors"
+INITIAL_FILE = "initial.safetensors"  # a named method's policy before any reward
 SHIPPED = Path(__file__).parent.parent / "policies"
 FEATURE_VERSION = 2
 _FOR_SCIP = "for scip"

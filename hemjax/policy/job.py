@@ -30,6 +30,7 @@ class Job:
     relax: bool = False
     safety_net: bool = True
     noise: tuple[int, int] | None = None  # seeds for sampling the parts' choices; None is greedy
+    siblings: tuple[tuple[int, int], ...] = ()  # the noises of several such solves, which share their root
     probes: tuple[ScipPart, ...] = ()  # parts that only watch the solve, and report on it
     root_only: bool = False  # stop once the root's cuts are in
     node_limit: int = -1
@@ -62,6 +63,7 @@ class Rollout:
     notes: list[str] = field(default_factory=list)  # for the user
     profile: Profile | None = None
     solver_seconds: float = 0.0  # CPU time inside the solver, its reading included
+    siblings: list[Rollout] = field(default_factory=list)  # of a job that has them
 
 
 def require_gap_and_threads(gap: float | None, threads: int) -> None:

@@ -31,6 +31,7 @@ from hemjax.solvers.solver import Backend, Request
 if TYPE_CHECKING:
     from hemjax.data.graph import Graph
     from hemjax.data.problem import Problem
+    from hemjax.policy.portfolio.siblings import Siblings
 
 _PACKAGE = "hemjax.parts"
 _solves = count()
@@ -44,6 +45,7 @@ class SolveContext:
     note: Callable[[str], None]  # tells the user something, such as why a part does not act
     seed: int = 0  # the solver's
     noise: tuple[int, int] | None = None  # in training, seeds to sample the choices from; None means greedy
+    siblings: Siblings | None = None  # inside SCIP: sampled solves that branch off from this one
     kind: int = 0  # which of the policy's kinds of instance this is
     deadline: float = math.inf  # seconds after which the safety net hands the solve over, once SCIP lets it look
     one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hemjax.data.errors import naming
 from hemjax.policy.array_rollout import run_arrays
@@ -16,6 +17,9 @@ from hemjax.solvers.scip.events import RootStop
 from hemjax.solvers.scip.profile import read_profile
 from hemjax.solvers.scip.solve import solve_scip
 from hemjax.solvers.solver import NAMES, solver_of
+
+if TYPE_CHECKING:
+    from hemjax.policy.portfolio.siblings import Siblings
 
 _GAP_TOLERANCE = 1e-5
 
@@ -32,7 +36,12 @@ def run_job(job: Job, copy: Path | None = None) -> Rollout:
         with naming(job.path):
             job = replace(job, first_solution=first_solution(source, job.start, notes.append))
     solving, run = time.monotonic(), partial(_run, source)
-    if job.threads == 1 or job.own_threads:
+    if job.siblings:
+        from hemjax.policy.portfolio.siblings import Siblings
+
+        siblings = Siblings(job.siblings)
+        rollout = siblings.run(partial(_run, source, job, siblings))
+    elif job.threads == 1 or job.own_threads:
         rollout = run(job)
     else:
         from hemjax.policy.portfolio.racing import run_portfolio
@@ -52,7 +61,7 @@ def _source_of(job: Job, copy: Path | None) -> ModelSource:
     return ModelArrays(job.problem)
 
 
-def _run(source: ModelSource, job: Job) -> Rollout:
+def _run(source: ModelSource, job: Job, siblings: Siblings | None = None) -> Rollout:
     policy = job.policy
     with naming(job.path):
         backend = choose_backend(job.solver, policy, policy.backend != "scip" and source.is_lp)
@@ -61,7 +70,7 @@ def _run(source: ModelSource, job: Job) -> Rollout:
         cause = None if policy.is_stock else "the policy is for LPs, and this model is none"
         rollout = replace(rollout, result=replace(rollout.result, fallback=cause))
     elif backend == "scip" and not policy.needs_arrays:
-        rollout = _run_in_scip(source, job)
+        rollout = _run_in_scip(source, job, siblings)
     else:
         rollout = run_arrays(source.problem("reordering" if backend == "scip" else NAMES[backend]), job)
     result = rollout.result
@@ -71,7 +80,7 @@ def _run(source: ModelSource, job: Job) -> Rollout:
     return rollout
 
 
-def _run_in_scip(file: ModelSource, job: Job) -> Rollout:
+def _run_in_scip(file: ModelSource, job: Job, siblings: Siblings | None = None) -> Rollout:
     notes: list[str] = []
     started, root = time.process_time(), RootStop()
     with file.open_in_scip() as model:
@@ -85,6 +94,7 @@ def _run_in_scip(file: ModelSource, job: Job) -> Rollout:
             probes=job.probes,
             seed=job.seed,
             noise=job.noise,
+            siblings=siblings,
             one_off=job.interactive,
         )
         attaching = time.process_time() - opened

@@ -62,7 +62,6 @@ def train_auto(run: Run, finished: Policy | None) -> Policy:
     if run.runner.backend != "scip" and not run.is_for_lps:
         policy = policy.but(for_scip=policy.for_scip or start.for_scip or Policy(solver="scip"))
     if run.config.threads > 1:
-        run.budget = last_budget
         policy = with_members(last, policy.but(solver=run.runner.backend), last_budget)
     return run.save(policy, **{"verdict": ""} | policy.training | {"seen": seen})
 

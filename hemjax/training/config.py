@@ -23,7 +23,7 @@ _CODE_OPTIONS = {
     "reward": REWARD_NAMES,
     "encoder": ("lstm", "set"),
     "decoder": ("pointer", "scores"),
-    "loss": (),
+    "loss": ("ppo",),
     "optimizer": (),
 }
 

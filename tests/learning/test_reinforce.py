@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -94,6 +96,15 @@ def test_training_finds_a_planted_ratio_and_order(network, tmp_path):
     unseen = [cuts_of(rng) for _ in range(40)]
     assert np.mean([task.play(task.params, cuts)[0] == 0 for cuts in unseen]) < 0.1
     assert np.mean([task.play(best, cuts)[0] == 0 for cuts in unseen]) >= 0.9
+
+
+@pytest.mark.parametrize(("window", "chosen"), [(1, 1), (3, 5)])
+def test_over_a_window_one_lucky_validation_does_not_pick_the_weights(network, tmp_path, window, chosen):
+    task, scores = Planted(network(width=16).params), iter([0, 9, 0, 5, 6, 7, 1])
+    task.schedule = replace(task.schedule, steps=6, validate_every=1, window=window)
+    task.validate = lambda params, budget: 0 if params is None else next(scores)
+    state = Trainer(task, tmp_path / "checkpoint", lambda *_, **__: None).train(UNLIMITED)
+    assert state.progress.best_step == chosen
 
 
 def test_each_padded_size_compiles_once(network, monkeypatch):

@@ -4,7 +4,6 @@ import time
 from functools import partial
 
 import flax.linen as nn
-import jax.numpy as jnp
 import numpy as np
 import optax
 import psutil
@@ -54,6 +53,21 @@ def test_at_a_fixed_ratio_training_finds_better_cuts_than_chance(covers, tmp_pat
     assert gain(trained) > 1.1 * gain(trained.with_part(Cuts(rule=partial(random_cuts, ratio=0.1)))) > 0
 
 
+def test_samples_that_share_a_root_end_as_if_each_had_run_alone(graph, network):
+    policy = hemjax.Policy.of(hemjax.PROTOCOLS["single-round"], network(encoder="set"))
+    noises = ((1, 2), (1, 3), (4, 5))
+    shared = run_job(Job(graph, policy, seed=3, time_limit=60, siblings=noises)).siblings
+    alone = [run_job(Job(graph, policy, seed=3, time_limit=60, noise=noise)) for noise in noises]
+
+    def course(rollout):
+        result, [choice] = rollout.result, rollout.reports["cuts"].choices
+        return result.status, result.objective, result.nodes, result.iterations, choice.action.order.tolist()
+
+    assert list(map(course, shared)) == list(map(course, alone))
+    assert course(shared[0]) != course(shared[1])
+    assert all(0 < one.result.policy_seconds < one.result.seconds and not one.result.fault for one in shared)
+
+
 def wait_for_step(folder, step):
     deadline = time.monotonic() + 120
     while not any(line.get("step") == step for line in read_lines(folder / "metrics.jsonl")):
@@ -61,9 +75,9 @@ def wait_for_step(folder, step):
         time.sleep(0.02)
 
 
-def test_a_killed_or_interrupted_run_resumes_to_the_same_weights(graphs, tmp_path, command):
+def test_a_killed_or_interrupted_run_resumes_to_the_weights_of_one_that_shared_its_roots(graphs, tmp_path, command):
     options = {**SMALL, "solves": 192, "validate_every": 3}
-    hemjax.train(graphs, tmp_path / "whole", **options)
+    hemjax.train(graphs, tmp_path / "whole", **options, share_root=True)
     line = ["train", graphs, "--out", tmp_path / "broken", *flags(options)]
     for step, ending, status in ((2, signal.SIGKILL, -9), (5, signal.SIGINT, 130)):
         process = command(*line, wait=False)
@@ -155,14 +169,13 @@ class Deep(nn.Module):
         return items, (items[0], items[0])
 
 
-def ppo(sample):
-    ratio = jnp.exp(sample.log_prob - sample.old_log_prob)
-    return -jnp.minimum(ratio * sample.advantage, ratio.clip(0.8, 1.2) * sample.advantage) - 0.01 * sample.entropy
+def exploring(sample):
+    return hemjax.losses.ppo_loss(sample) - 0.01 * sample.entropy
 
 
 def test_a_loss_an_optimiser_a_decoder_and_a_configured_encoder_of_your_own_train_and_load(graphs, tmp_path):
     encoder, decoder = partial(Deep, layers=2), partial(hemjax.models.ScoreNetwork, encoder="alone")
-    options = SMALL | {"encoder": encoder, "decoder": decoder, "solves": 32, "epochs": 2, "loss": ppo}
+    options = SMALL | {"encoder": encoder, "decoder": decoder, "solves": 32, "epochs": 2, "loss": exploring}
     trained = hemjax.train(graphs, tmp_path, **options, optimizer=optax.sgd(0.1, momentum=0.9))
     assert set(trained.parts["cuts"].params["upper"]["reader"]) == {"Dense_0", "Dense_1"}
     assert hemjax.load(tmp_path, parts=[encoder, decoder]).fingerprint() == trained.fingerprint()

@@ -82,30 +82,3 @@ class Evaluate(EvaluateOptions):
         if self.json:
             print(json.dumps(evaluation.as_json()))
         return 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Demo:
-    out: Path = Path("hemjax-demo")
-    """Where to keep the instances, the run and the results."""
-    minutes: float = 3.8
-    """Time for training."""
-    items: int = 100
-    """Size of the auctions, which have five times as many bids."""
-    tests: int = 20
-    """Held-out instances."""
-    workers: int | None = None
-    """Solver processes. Default: the cores available."""
-
-    def run(self) -> int:
-        for folder, count, seed in (("instances", 60, 1), ("test", self.tests, 2)):
-            sizes = {"items": self.items, "bids": 5 * self.items}
-            hemjax.generate("auctions", self.out / folder, count=count, seed=seed, **sizes)
-        run, parts = self.out / "run", ("settings", "branching")
-        policy = hemjax.train(self.out / "instances", run, parts=parts, minutes=self.minutes, workers=self.workers)
-        print(flush=True)
-        rivals = [hemjax.Arm("settings alone", policy.without("branching"))] if "branching" in policy.parts else []
-        hemjax.evaluate(
-            self.out / "test", run, self.out / "evaluation", rivals=rivals, controls=False, workers=self.workers
-        )
-        return 0

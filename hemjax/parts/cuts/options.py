@@ -9,7 +9,7 @@ from hemjax.measuring.options import require_positive
 
 _NETWORK = {"width": 128, "attention": "additive", "encoder": "lstm", "decoder": "pointer", "features": ()}
 _HEM = DEFAULTS | _NETWORK | {"protocol": "single-round", "ratio": None, "ratios": 2, "orders": 2, "imitation_steps": 0}
-_HEM |= {"upper_rate": 5e-4, "lower_rate": 1e-4}
+_HEM |= {"upper_rate": 5e-4, "lower_rate": 1e-4, "share_root": False}
 _SMALL = {"width": 32, "attention": "dot", "encoder": "set", "decoder": "scores"}
 METHODS = {
     "hem": _HEM,
@@ -29,6 +29,8 @@ class Options:
     """Cuts: take this share of them, in place of learning how many."""
     ratios: int | None = None
     """Cuts: ratios drawn per instance. (2)"""
+    share_root: bool | None = None
+    """Cuts: under single-round, one worker solves an instance's root once, and forks for each sample. (False)"""
     imitation_steps: int | None = None
     """Cuts: steps of imitating the look-ahead teacher, before any reward. (0; hem-plus: 800)"""
     decoder: str | None = None
@@ -44,5 +46,6 @@ class Options:
         require(self.reward != "iterations", f"method {self.method} cannot learn from the reward iterations")
         require(self.method != "hem-no-h" or self.ratio is None, "method hem-no-h has no ratio")
         require(self.method != "sbp" or not self.loss, "method sbp learns by evolution, so it takes no loss")
+        require(self.method != "sbp" or not self.share_root, "method sbp cannot share a root among its samples")
         learns_ratio = self.method in ("hem", "hem-plus") and self.ratio is None
         require(self.ratios != 1 or not learns_ratio, "ratios must be 2 or more, to give a baseline")

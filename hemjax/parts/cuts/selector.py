@@ -52,12 +52,28 @@ class CutSelector(Cutsel, Handle):
         try:
             with self._solve.clock.deciding():
                 limit, view = min(len(cuts), maxnselectedcuts), ScipCuts(self.model, cuts)
-                selection = self._select(CutRound(self._features(view), self._progress(len(cuts)), limit, view))
+                selection = self._choose(CutRound(self._features(view), self._progress(len(cuts)), limit, view))
                 return _LEAVE_TO_SCIP if selection is None else self._reply(cuts, selection, limit)
         except Exception as error:
             self.error = error
             self._solve.fail(error)
             return _LEAVE_TO_SCIP
+
+    def _choose(self, cuts: CutRound) -> Selection | None:
+        solve = self._solve
+        if solve.siblings is None:
+            return self._select(cuts)
+
+        def draw(noise: tuple[int, int]) -> Selection | None:
+            solve.noise = noise
+            self._select.choices.clear()  # type: ignore[attr-defined]
+            return self._select(cuts)
+
+        self._is_on = False  # A sibling could not run the network again.
+        selection = solve.siblings.choose(draw, solve.clock)
+        if selection is None:
+            self.model.interruptSolve()  # Each sibling has finished it.
+        return selection
 
     def _reply(self, cuts: list[Row], selection: Selection, limit: int) -> dict[str, Any]:
         chosen = _checked(selection, len(cuts))[:limit]

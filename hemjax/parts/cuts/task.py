@@ -11,7 +11,7 @@ import numpy as np
 from hemjax.data.architecture import Architecture
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
-from hemjax.execution.runner import Ticket
+from hemjax.execution.runner import Ticket, sibling_tickets
 from hemjax.learning.gradient import Example, unit_spread
 from hemjax.learning.optimizer import initialise
 from hemjax.learning.run import Run
@@ -108,11 +108,14 @@ class CutTask(Task):
         return [self._references[instance.digest]]
 
     def sample(self, params: Params, instance: Instance, seed: int, rng: np.random.Generator) -> list[Ticket]:
-        return [
-            self.submit(instance, self.policy(params), seed, noise=(upper, lower))
+        noises = [
+            (upper, lower)
             for upper in rng.integers(2**32, size=self.options.ratios).tolist()
             for lower in rng.integers(2**32, size=self.options.orders).tolist()
         ]
+        if self.options.share_root and not self.architecture.sequential:
+            return sibling_tickets(self.submit(instance, self.policy(params), seed, siblings=tuple(noises)))
+        return [self.submit(instance, self.policy(params), seed, noise=noise) for noise in noises]
 
     def group(self, rewards: np.ndarray, tickets: list[Ticket], reports: list[Any]) -> Group:
         """With no upper level, all of an instance's samples are each other's baseline."""

@@ -141,12 +141,8 @@ class PredictionLearner(Learner):
         policies = {name: base.with_part(one) for name, one in entrants.items()} | {"": base}
         standings = race(trials, policies, budget, heats=_HEATS)
         winner = standings.ranking()[0]
-        if (
-            (not winner or not standings.heats)
-            and base.is_stock
-            and self.run.trials.times_out
-            and standings.heats < _TELLING_HEATS
-        ):
+        is_undecided = not standings.heats or (not winner and standings.heats < _TELLING_HEATS)
+        if is_undecided and base.is_stock and self.run.trials.times_out:
             # With nothing else to judge, the gate's time would go unused.
             note = "The race of the searches near a prediction was too short to tell, so the gate judges the plainest."
             self.run.note(Prediction.name, note)

@@ -20,7 +20,8 @@ _START_SHARE, _DIAGNOSIS_SHARE = {"time": 0.33, "integral": 0.85}, 0.12
 _FEWEST_HEATS = 4
 _CAUTION = 2.0  # standard errors
 _REPORTS = 6
-_SHORT_MAY_LAG = _LEAST_LEAD = 0.02
+_SHORT_MAY_LAG = 0.02  # behind the best finalist, for one with fewer parameters
+_LEAD_OVER_STOCK = 0.02  # that a starting point needs where runs time out
 _MODEL_HEATS = 12  # In the final, what the exploration found counts for as much as this many heats.
 SO_FAR = "the settings so far"
 """The name of a starting point that has been tuned already. Another has to beat it by a standard error."""
@@ -126,7 +127,7 @@ class Search:
         if fallback in standings.costs.keys() - standings.wrong:
             lag, error = standings.lag(fallback, winner)
             # A start that ranks well by its bound may never find a solution, so on time-outs it has to show a lead.
-            is_unproven = lag < error if fallback == SO_FAR else not by_time and lag < _LEAST_LEAD
+            is_unproven = lag < error if fallback == SO_FAR else not by_time and lag < _LEAD_OVER_STOCK
             winner = fallback if is_unproven else winner
         typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if by_time else "of primal-dual integral, as most runs time out"

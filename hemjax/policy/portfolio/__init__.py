@@ -1,1 +1,1 @@
-"""One solve on several threads. Policies, solvers and seeds race, and the first proof wins."""
+"""Several solves of one model, in forked processes: a race on several threads, or samples that share a root."""

@@ -7,29 +7,38 @@ import time
 import warnings
 from collections.abc import Callable
 from multiprocessing import Pipe
-from typing import Any
+from typing import Any, NoReturn
 
 
 class Fork:
-    """Calls `work` in a new process, which must not use JAX. `outcome` is ready when `connection` is."""
+    """A copy of this process, which must not use JAX. `outcome` is ready when `connection` is.
 
-    def __init__(self, work: Callable[[], Any]) -> None:
-        (self.connection, sender), parent = Pipe(duplex=False), os.getpid()
-        with warnings.catch_warnings(action="ignore"):  # They are about other threads, which `work` does not need.
+    The copy calls `work`. With none, both processes go on from here, and the copy has to call `end`.
+    """
+
+    def __init__(self, work: Callable[[], Any] | None = None) -> None:
+        (self.connection, self._sender), parent = Pipe(duplex=False), os.getpid()
+        with warnings.catch_warnings(action="ignore"):  # They are about other threads, which the copy does not need.
             self._pid = os.fork()
-        if self._pid:
-            sender.close()
+        self.is_child = not self._pid
+        if not self.is_child:
+            self._sender.close()
             return
+        end_with(parent)
+        if work is not None:
+            try:
+                self.end(work())
+            except BaseException as error:
+                self.end(error)
+
+    def end(self, outcome: Any) -> NoReturn:
         try:
-            end_with(parent)
-            sender.send(work())
-        except Exception as error:
-            sender.send(error)
+            self._sender.send(outcome)
         finally:
             os._exit(0)
 
     def outcome(self) -> Any:
-        """What `work` returned or raised. None if the process died."""
+        """What the copy ended with, which may be an exception. None if it died."""
         try:
             return self.connection.recv()
         except EOFError, OSError:

@@ -148,6 +148,7 @@ class PredictionLearner(Learner):
             self.run.note(Prediction.name, note)
             return replace(part, params={})
         if not standings.heats:
+            winner = winner if self.run.trials.times_out else ""  # Where solves end, it seldom pays untested.
             note = "There was no time to test the search near a prediction."
         elif winner:
             gain = np.exp(standings.lag("", winner)[0])

@@ -236,6 +236,7 @@ _MILP_KNOBS = {
 _NO_SUBMIPS = dict.fromkeys((*_SUBMIPS, _JUMP), "False")
 _QUICK_TREE = {"mip_allow_restart": "False", _NODE_CUTS: "False", _RELIABILITY: "1"}
 _MILP_STARTS = {
+    "no strong branching": _NO_SUBMIPS | _QUICK_TREE | {_RELIABILITY: "0"},
     "lean": _NO_SUBMIPS | _QUICK_TREE | {_CENTRE: "False"},
     "quick tree": _QUICK_TREE | {_JUMP: "False"},
     "no sub-MIPs": _NO_SUBMIPS,

@@ -12,7 +12,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "HEM+": {},
     "with PPO": {"loss": "ppo", "epochs": 4},
     "with a slow ratio": {"upper_rate": 5e-4},
-    "judged by one validation": {"window": 1},
+    "with a window of 3": {"window": 3},
 }
 
 
@@ -20,7 +20,7 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("
     comparisons, runs = {}, {}
     for family in families:
         options: dict[str, dict[str, Any]] = {"HEM": {"method": "hem", "reward": "time", "seed": 0}}
-        options |= {name: {"method": "hem-plus", "solves": solves, **changes} for name, changes in CHANGES.items()}
+        options |= {name: {"method": "hem-plus", "solves": solves, "share_root": True, **changes} for name, changes in CHANGES.items()}
         arms = [Arm(name, study.train(family, **own)) for name, own in options.items()]
         arms.append(Arm("HEM+ before any reward", study.initial(family, **options["HEM+"])))
         comparisons[family] = study.compare(family, [Arm("Default", PAPER_PROTOCOL), *arms])

@@ -15,7 +15,7 @@ def main(
     study: tyro.conf.OmitArgPrefixes[Study],
     families: tuple[str, ...] = ("item-placement",),
     solvers: tuple[str, ...] = ("clp", "highs", "scip", "gurobi"),
-    splits: tuple[str, ...] = ("blocks", "single"),
+    splits: tuple[str, ...] = ("structure", "single"),
 ) -> None:
     """The licence that comes with gurobipy takes item placement, but not the larger families."""
     comparisons, runs = {}, {}

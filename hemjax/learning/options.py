@@ -39,7 +39,7 @@ class NetworkOptions:
     validate_every: int | None = None
     """Gradient steps between validations. (5; reorder: 10)"""
     window: int | None = None
-    """Weights are judged by the mean of this many validations, so that no lucky one picks them. (1)"""
+    """Weights are judged by the mean of this many validations, so that no lucky one picks them. (1; reorder: 5)"""
     epochs: int | None = None
     """Updates from each batch. More than one needs a loss such as ppo. (1)"""
     loss: str | None = None

@@ -14,6 +14,7 @@ _TRAINING = {
     "solves": 40_000,
     "orders": 8,
     "validate_every": 10,
+    "window": 5,
     "upper_rate": 0.08,
     "lower_rate": 1e-3,
 }

@@ -20,7 +20,10 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("
     comparisons, runs = {}, {}
     for family in families:
         options: dict[str, dict[str, Any]] = {"HEM": {"method": "hem", "reward": "time", "seed": 0}}
-        options |= {name: {"method": "hem-plus", "solves": solves, "share_root": True, **changes} for name, changes in CHANGES.items()}
+        options |= {
+            name: {"method": "hem-plus", "solves": solves, "share_root": True, **changes}
+            for name, changes in CHANGES.items()
+        }
         arms = [Arm(name, study.train(family, **own)) for name, own in options.items()]
         arms.append(Arm("HEM+ before any reward", study.initial(family, **options["HEM+"])))
         comparisons[family] = study.compare(family, [Arm("Default", PAPER_PROTOCOL), *arms])

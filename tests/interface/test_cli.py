@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -102,6 +103,11 @@ def test_the_demo_ends_with_held_out_results(command, tmp_path):
     assert "4 held-out instance(s)" in done.stdout
     summary = json.loads(command("evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--json").stdout)
     assert (summary["instances"], summary["faults"]) == (4, [])
+
+
+def test_a_methods_demo_shows_the_untrained_network_beside_the_trained_one(tmp_path, capsys):
+    assert run(f"demo reorder --out {tmp_path} --minutes 0.25 --tests 4 --workers 1".split()) == 0
+    assert re.search(r"(?s)4 held-out instance\(s\), CLP.*untrained +4/4", capsys.readouterr().out)
 
 
 def test_ctrl_c_ends_a_solve_that_highs_would_not_give_back(command, tmp_path):

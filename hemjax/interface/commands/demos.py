@@ -22,12 +22,11 @@ class _Recipe:
     options: dict[str, Any]  # of `train`
 
 
+_REORDER = {"method": "reorder", "solver": "clp", "relax": True, "split": "structure"}
 _RECIPES = {
     "auto": _Recipe("auctions", {"items": 1, "bids": 5}, 100, 20, 3.8, {"parts": ("settings", "branching")}),
     "hem": _Recipe("indset", {"nodes": 1}, 250, 40, 4.0, {"method": "hem", "time_limit": 5}),
-    "reorder": _Recipe(
-        "item-placement", {"items": 1}, 105, 100, 4.0, {"method": "reorder", "solver": "scip", "relax": True}
-    ),
+    "reorder": _Recipe("item-placement", {"items": 1}, 105, 100, 3.0, _REORDER),
 }
 
 
@@ -35,11 +34,11 @@ _RECIPES = {
 class Demo:
     method: Positional[Literal["auto", "hem", "reorder"]] = "auto"
     """auto learns settings and branching for auctions, hem selects cuts for independent sets, and reorder orders the
-    LPs of item placement."""
+    LPs of item placement for CLP."""
     out: Path | None = None
     """Where to keep the instances, the run and the results. Default: hemjax-demo, or hemjax-demo-METHOD."""
     minutes: float | None = None
-    """Time for training. Default: about 4."""
+    """Time for training. (3.8; hem: 4; reorder: 3)"""
     items: int | None = None
     """The instances' size: items to sell (100), nodes of the graph (250), or items to place (105)."""
     tests: int | None = None
@@ -60,6 +59,6 @@ class Demo:
         rivals = [hemjax.Arm("settings alone", policy.without("branching"))] if "branching" in policy.parts else []
         if (run / INITIAL_FILE).exists():
             rivals.append(hemjax.Arm("untrained", hemjax.load(run / INITIAL_FILE)))
-        options: dict[str, Any] = {"rivals": rivals, "controls": False, "workers": self.workers}
+        options: dict[str, Any] = {"rivals": rivals, "controls": self.method != "auto", "workers": self.workers}
         hemjax.evaluate(out / "test", run, out / "evaluation", relax=recipe.options.get("relax", False), **options)
         return 0

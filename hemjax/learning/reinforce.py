@@ -148,6 +148,7 @@ class Trainer:
     def _start(self, budget: Budget) -> State:
         params = self._task.initial_params(budget)
         state = State(params, params, params, jax.device_get(jax.jit(self._optimizer.init)(params)))
+        self._on_best(params, 0)
         self._save(state)
         return state
 

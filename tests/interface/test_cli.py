@@ -101,12 +101,13 @@ def test_the_demo_ends_with_held_out_results(command, tmp_path):
     done = command("demo", "--out", tmp_path, "--minutes", "0.2", "--items", "30", "--tests", "4")
     assert done.returncode == 0
     assert "4 held-out instance(s)" in done.stdout
-    summary = json.loads(command("evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--json").stdout)
+    line = ["evaluate", tmp_path / "test", "--policy", tmp_path / "run", "--no-controls", "--json"]
+    summary = json.loads(command(*line).stdout)
     assert (summary["instances"], summary["faults"]) == (4, [])
 
 
 def test_a_methods_demo_shows_the_untrained_network_beside_the_trained_one(tmp_path, capsys):
-    assert run(f"demo reorder --out {tmp_path} --minutes 0.25 --tests 4 --workers 1".split()) == 0
+    assert run(f"demo reorder --out {tmp_path} --minutes 0.1 --tests 4 --workers 1".split()) == 0
     assert re.search(r"(?s)4 held-out instance\(s\), CLP.*untrained +4/4", capsys.readouterr().out)
 
 

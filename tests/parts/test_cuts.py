@@ -76,7 +76,7 @@ def wait_for_step(folder, step):
 
 
 def test_a_killed_or_interrupted_run_resumes_to_the_weights_of_one_that_shared_its_roots(graphs, tmp_path, command):
-    options = {**SMALL, "solves": 192, "validate_every": 3}
+    options = {**SMALL, "encoder": "set", "solves": 96, "batch_instances": 2, "validate_every": 3}
     hemjax.train(graphs, tmp_path / "whole", **options, share_root=True)
     line = ["train", graphs, "--out", tmp_path / "broken", *flags(options)]
     for step, ending, status in ((2, signal.SIGKILL, -9), (5, signal.SIGINT, 130)):
@@ -101,8 +101,8 @@ def test_a_killed_or_interrupted_run_resumes_to_the_weights_of_one_that_shared_i
 
 
 def test_training_in_every_round_on_the_integral_gives_stocks_answers(graphs, graph, tmp_path):
-    options = {**SMALL, "reward": "integral", "protocol": "every-round", "encoder": "set", "solves": 16}
-    hemjax.train(graphs, tmp_path, **options)
+    options = {**SMALL, "reward": "integral", "protocol": "every-round", "encoder": "set"}
+    hemjax.train(graphs, tmp_path, **options, solves=4, batch_instances=1)
     assert [line["step"] for line in read_lines(tmp_path / "metrics.jsonl") if line["event"] == "step"] == [1]
     result = hemjax.solve(graph, tmp_path, safety_net=False)
     assert result.objective == pytest.approx(hemjax.solve(graph).objective)

@@ -92,7 +92,8 @@ def test_shipped_policies_take_on_their_family_and_keep_its_answers(name, tmp_pa
         path, hemjax.load(name).but(kinds=[replace(kind, patience=None) for kind in hemjax.load(name).kinds])
     )
     assert (result.status, result.fallback) == ("optimal", None)
-    assert result.objective == pytest.approx(hemjax.solve(path, solver="highs").objective)
+    quick = {"mip_pscost_minreliable": 0, "mip_heuristic_run_rens": False, "mip_heuristic_run_rins": False}
+    assert result.objective == pytest.approx(hemjax.solve(path, Policy.of(quick, solver="highs")).objective)
 
 
 def test_a_policy_with_a_lost_tensor_or_a_flipped_bit_is_refused(network, tmp_path):

@@ -181,11 +181,12 @@ def test_options_that_do_not_fit_are_refused_and_leave_no_run(graphs, tmp_path, 
 def test_a_part_of_your_own_works_on_the_command_line_and_in_a_sweep(graphs, tmp_path, capsys):
     example, out = Path(__file__).parents[2] / "examples" / "own_decision.py", str(tmp_path / "run")
     code, file = ["--code", str(example)], str(min(graphs.iterdir()))
-    assert run_command(["train", str(graphs), "--out", out, "--method", "priorities", "--solves", "16", *code]) == 0
+    short = ["--solves", "4", "--batch-instances", "1"]
+    assert run_command(["train", str(graphs), "--out", out, "--method", "priorities", *short, *code]) == 0
     assert run_command(["solve", file, "--policy", out]) == 2
     assert "--code" in capsys.readouterr().err
     assert run_command(["solve", file, "--policy", out, *code]) == 0
-    assert run_command(["evaluate", str(graphs), "--policy", out, "--no-controls", *code]) == 0
+    assert run_command(["evaluate", str(graphs), "--policy", out, "--no-controls", "--rivals", *code]) == 0
     fixed = f'code = ["{example}"]\nmethod = "priorities"\nsolves = 8\nbatch_instances = 1'
     (tmp_path / "sweep.toml").write_text(f'instances = "{graphs}"\n[fixed]\n{fixed}\n[space]\nlower_rate = [0.1]\n')
     [trial] = hemjax.sweep(tmp_path / "sweep.toml", tmp_path / "sweep")

@@ -1,5 +1,6 @@
 """The named cut-selection methods, and the options that only they have."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -47,5 +48,6 @@ class Options:
         require(self.method != "hem-no-h" or self.ratio is None, "method hem-no-h has no ratio")
         require(self.method != "sbp" or not self.loss, "method sbp learns by evolution, so it takes no loss")
         require(self.method != "sbp" or not self.share_root, "method sbp cannot share a root among its samples")
+        require(not self.share_root or hasattr(os, "fork"), "sharing a root needs Linux or macOS")
         learns_ratio = self.method in ("hem", "hem-plus") and self.ratio is None
         require(self.ratios != 1 or not learns_ratio, "ratios must be 2 or more, to give a baseline")

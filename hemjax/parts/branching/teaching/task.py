@@ -37,6 +37,7 @@ class TuningOptions(NetworkOptions):
     orders: int = 2
     lower_rate: float = 5e-4
     validate_every: int = 40
+    window: int = 1
     epochs: int = 1
 
 

@@ -25,7 +25,7 @@ class _Recipe:
 _REORDER = {"method": "reorder", "solver": "clp", "relax": True, "split": "structure"}
 _RECIPES = {
     "auto": _Recipe("auctions", {"items": 1, "bids": 5}, 100, 20, 3.8, {"parts": ("settings", "branching")}),
-    "hem": _Recipe("indset", {"nodes": 1}, 250, 40, 4.0, {"method": "hem", "time_limit": 5}),
+    "hem": _Recipe("indset", {"nodes": 1}, 160, 40, 4.0, {"method": "hem", "time_limit": 5, "share_root": True}),
     "reorder": _Recipe("item-placement", {"items": 1}, 105, 100, 3.0, _REORDER),
 }
 
@@ -40,7 +40,7 @@ class Demo:
     minutes: float | None = None
     """Time for training. (3.8; hem: 4; reorder: 3)"""
     items: int | None = None
-    """The instances' size: items to sell (100), nodes of the graph (250), or items to place (105)."""
+    """The instances' size: items to sell (100), nodes of the graph (160), or items to place (105)."""
     tests: int | None = None
     """Held-out instances. (20; hem: 40; reorder: 100)"""
     workers: int | None = None

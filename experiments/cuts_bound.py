@@ -4,8 +4,10 @@ from functools import partial
 from typing import Any
 
 import tyro
-from study import Study, ends, steps_of, with_rule
+from records import steps_of
+from study import Study, ends, with_rule
 
+import hemjax
 from hemjax import Arm
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
@@ -31,12 +33,10 @@ def main(
     for family in families:
         policies = {name: with_rule(rule) for name, rule in RULES.items()}
         for method, seed in ((method, seed) for method in methods for seed in seeds):
-            policies[f"{method}, seed {seed}"] = study.train(
-                family, SIZES[family], method=method, reward="bound", ratio=0.2, seed=seed
-            )
-        comparison = study.compare(
-            family, [Arm(name, one, root_only=True) for name, one in policies.items()], **SIZES[family]
-        )
+            run = study.train(family, SIZES[family], method=method, reward="bound", ratio=0.2, seed=seed)
+            policies[f"{method}, seed {seed}"] = hemjax.load(run)
+        arms = [Arm(name, one, root_only=True) for name, one in policies.items()]
+        comparison = study.compare("cuts_bound", family, arms, sizes=SIZES[family])
         gains = {name: ratio_of_means(comparison.gains(name), comparison.gains("Eff")) for name in policies}
         panels[family] = {name: ends(gain) for name, gain in gains.items()}
         shares = {name: float(comparison.gains(name).mean() / comparison.gains("All cuts").mean()) for name in policies}

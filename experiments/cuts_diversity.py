@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import tyro
 from cuts_main import NAMES
-from study import PAPER_PROTOCOL, Study, steps_of
+from records import steps_of
+from study import PAPER_PROTOCOL, Study
 
+import hemjax
 from hemjax import CutRound, Policy, SolveContext
 from hemjax.interface import plots
 from hemjax.interface.sheets import Sheet
@@ -31,7 +33,7 @@ def selections(path: Path, policies: dict[str, Policy]) -> list[tuple[np.ndarray
 
 
 def main(study: tyro.conf.OmitArgPrefixes[Study], family: str = "indset") -> None:
-    policies = {name: study.train(family, method=method, reward="time", seed=0) for method, name in NAMES.items()}
+    policies = {name: hemjax.load(study.train_selector(family, method)) for method, name in NAMES.items()}
     rounds = [one for path in sorted(study.instances(family, "test").iterdir()) for one in selections(path, policies)]
     figures = defaultdict(list)
     for features, chosen in rounds:

@@ -1,26 +1,35 @@
 """Training on small instances, and testing on larger ones."""
 
+from functools import partial
+
 import tyro
 from cuts_main import NAMES
-from study import PAPER_PROTOCOL, SMALL, Study
-from tables import publish_comparisons
+from study import DEFAULT, SMALL, Contest, Study
+from tables import publish_records
 
+import hemjax
 from hemjax import Arm
 
-GROWING = {"setcover": ("rows", 500, (2, 4)), "indset": ("nodes", 500, (4, 9))}
+GROWING = {"setcover": ("rows", 500, (2, 4)), "indset": ("nodes", 500, (4, 9))}  # as in the paper
 
 
-def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = tuple(GROWING)) -> None:
-    comparisons = {}
+def main(
+    study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = tuple(GROWING), factors: tuple[int, ...] = ()
+) -> None:
+    """Without `factors`, the small size grows 2 and 4 times, and the paper's as in the paper."""
+
+    def contest(family: str) -> Contest:
+        learned = [Arm(name, hemjax.load(study.train_selector(family, method))) for method, name in NAMES.items()]
+        return Contest([DEFAULT, *learned])
+
+    records = {}
     for family in families:
-        arms = [Arm(name, study.train(family, method=method, reward="time", seed=0)) for method, name in NAMES.items()]
-        option, size, factors = GROWING[family]
-        for factor in study.pick((2,), factors):
+        option, size, published = GROWING[family]
+        for factor in factors or study.pick((2, 4), published):
             sizes = {option: factor * study.pick(SMALL[family][option], size)}
-            comparisons[f"{family}, {factor}x"] = study.compare(
-                family, [Arm("Default", PAPER_PROTOCOL), *arms], **sizes
-            )
-    publish_comparisons(study, "cuts_generalisation", comparisons, "Default", ("time", "integral"))
+            name = f"cuts_generalisation,{family},factor={factor}"
+            records[f"{family}, {factor}x"] = study.record(name, family, partial(contest, family), sizes=sizes)
+    publish_records(study, "cuts_generalisation", records, "Default")
 
 
 if __name__ == "__main__":

@@ -1,35 +1,39 @@
-"""What makes HEM+ learn sooner: each option at a few hundred solves, beside HEM at the paper's 3,200."""
+"""Which options make a selector learn sooner. It chooses HEM+'s defaults, so it does not use the test instances."""
 
 from typing import Any
 
 import tyro
-from study import PAPER_PROTOCOL, Study
-from tables import publish_comparisons, publish_curves
+from study import DEFAULT, Contest, Study
+from tables import publish_records
 
-from hemjax import Arm
-
-CHANGES: dict[str, dict[str, Any]] = {
-    "HEM+": {},
-    "with PPO": {"loss": "ppo", "epochs": 4},
-    "with a slow ratio": {"upper_rate": 5e-4},
-    "with a window of 3": {"window": 3},
+_PPO = {"loss": "ppo", "epochs": 4}
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "HEM": ("hem", {}),
+    "HEM, PPO": ("hem", _PPO),
+    "HEM, fast ratio": ("hem", {"upper_rate": 5e-3}),
+    "HEM+": ("hem-plus", {}),
+    "HEM+, PPO": ("hem-plus", _PPO),
 }
 
 
-def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset",), solves: int = 500) -> None:
-    comparisons, runs = {}, {}
-    for family in families:
-        options: dict[str, dict[str, Any]] = {"HEM": {"method": "hem", "reward": "time", "seed": 0}}
-        options |= {
-            name: {"method": "hem-plus", "solves": solves, "share_root": True, **changes}
-            for name, changes in CHANGES.items()
+def main(
+    study: tyro.conf.OmitArgPrefixes[Study], nodes: int = 160, solves: int = 320, seeds: tuple[int, ...] = (0, 1)
+) -> None:
+    """On small independent sets. With a window of 5, each run keeps its last weights."""
+    sizes = {"nodes": nodes}
+
+    def contest() -> Contest:
+        runs = {
+            f"{name}, seed {seed}": study.train_selector(
+                "indset", method, sizes, solves=solves, seed=seed, window=5, **own
+            )
+            for name, (method, own) in VARIANTS.items()
+            for seed in seeds
         }
-        arms = [Arm(name, study.train(family, **own)) for name, own in options.items()]
-        arms.append(Arm("HEM+ before any reward", study.initial(family, **options["HEM+"])))
-        comparisons[family] = study.compare(family, [Arm("Default", PAPER_PROTOCOL), *arms])
-        runs[family] = {name: study.run_of(family, **own) for name, own in options.items()}
-    publish_comparisons(study, "cuts_learning", comparisons, "Default", ("time", "integral"))
-    publish_curves(study, "cuts_learning", runs)
+        return Contest([DEFAULT], runs)
+
+    record = study.record("cuts_learning", "indset", contest, purpose="choice", sizes=sizes)
+    publish_records(study, "cuts_learning", {f"indset, {nodes} nodes": record}, "Default")
 
 
 if __name__ == "__main__":

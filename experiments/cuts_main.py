@@ -1,10 +1,11 @@
 """The main table: every baseline and the learned selectors, in the paper's protocol."""
 
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import tyro
-from study import PAPER_PROTOCOL, Study
-from tables import publish_comparisons, publish_curves
+from study import PAPER_PROTOCOL, Contest, Study
+from tables import publish_records
 
 from hemjax import Arm
 from hemjax.measuring.rivals import cut_baselines
@@ -15,37 +16,31 @@ LEVELS = {
     "hard": ("load-balancing", "anonymous", "miplib_mixed"),
 }
 NAMES = {"sbp": "SBP", "hem": "HEM", "hem-plus": "HEM+"}
+_BRIEF_SAMPLES = 256  # HEM+'s start takes up to 240 solves more.
 
 
 def main(
     study: tyro.conf.OmitArgPrefixes[Study],
     level: Literal["easy", "medium", "hard"] = "easy",
     families: tuple[str, ...] = (),
-    seeds: tuple[int, ...] = (0,),
-    repeated: tuple[str, ...] = tuple(NAMES),
+    seed: int = 0,
+    methods: tuple[str, ...] = tuple(NAMES),
 ) -> None:
-    """The `repeated` methods are trained with each of `seeds`, and the others with the first.
+    """The hard families do not solve in time, so they train on the primal-dual integral."""
+    measures: tuple = ("integral", "time") if level == "hard" else ("time", "integral")
 
-    The hard families do not solve in time, so they train on the primal-dual integral.
-    """
-    comparisons, runs, reward = {}, {}, "integral" if level == "hard" else "time"
-    for family in families or LEVELS[level]:
-        options: dict[str, dict[str, Any]] = {
-            f"{name}, seed {seed}" if seeds[1:] else name: {"method": method, "reward": reward, "seed": seed}
-            for method, name in NAMES.items()
-            for seed in (seeds if method in repeated else seeds[:1])
-        }
-        learned = [Arm(name, study.train(family, **own)) for name, own in options.items()]
-        runs[family] = {name: study.run_of(family, **own) for name, own in options.items()}
-        comparisons[family] = study.compare(family, [Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *learned])
-    publish_comparisons(
-        study,
-        f"cuts_{level}",
-        comparisons,
-        "Default",
-        ("integral", "time") if level == "hard" else ("time", "integral"),
-    )
-    publish_curves(study, f"cuts_{level}", runs)
+    def contest(family: str) -> Contest:
+        runs = {NAMES[one]: study.train_selector(family, one, reward=measures[0], seed=seed) for one in methods}
+        if "hem-plus" in methods:
+            brief = {"reward": measures[0], "seed": seed, "solves": _BRIEF_SAMPLES}
+            runs["HEM+, 500 solves"] = study.train_selector(family, "hem-plus", **brief)
+        return Contest([Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL)], runs)
+
+    records = {
+        family: study.record(f"cuts_main,{family},seed={seed}", family, partial(contest, family), measures)
+        for family in families or LEVELS[level]
+    }
+    publish_records(study, f"cuts_{level}" + f"_seed_{seed}" * bool(seed), records, "Default")
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 from functools import partial
 
 import tyro
-from study import PAPER_PROTOCOL, Study, with_rule
-from tables import publish_comparisons
+from study import DEFAULT, Contest, Study, with_rule
+from tables import publish_records
 
 from hemjax import Arm
 from hemjax.parts.cuts.rules import best_cuts
@@ -13,9 +13,9 @@ from hemjax.parts.cuts.rules import best_cuts
 def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset", "knapsack")) -> None:
     ratios = study.pick((0.1, 0.2, 0.4, 0.8), (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8))
     rules = {f"NV at {ratio}": partial(best_cuts, by="normalised_violation", ratio=ratio) for ratio in ratios}
-    arms = [Arm("Default", PAPER_PROTOCOL), *(Arm(name, with_rule(rules[name])) for name in rules)]
-    comparisons = {family: study.compare(family, arms) for family in families}
-    publish_comparisons(study, "cuts_ratio", comparisons, "Default", ("time", "integral"))
+    contest = Contest([DEFAULT, *(Arm(name, with_rule(rules[name])) for name in rules)])
+    records = {family: study.record(f"cuts_ratio,{family}", family, lambda: contest) for family in families}
+    publish_records(study, "cuts_ratio", records, "Default")
 
 
 if __name__ == "__main__":

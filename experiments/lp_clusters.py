@@ -3,9 +3,10 @@
 from typing import Any
 
 import tyro
-from study import Study
-from tables import publish_comparisons
+from study import Contest, Study
+from tables import publish_records
 
+import hemjax
 from hemjax import Arm, Policy
 
 CHANGES: dict[str, tuple[Any, ...]] = {
@@ -18,13 +19,13 @@ CHANGES: dict[str, tuple[Any, ...]] = {
 def main(study: tyro.conf.OmitArgPrefixes[Study], family: str = "item-placement", solver: str = "clp") -> None:
     """Each run changes one option of: 20 contiguous blocks with mean pooling."""
     base: dict[str, Any] = {"method": "reorder", "solver": solver, "relax": True, "split": "blocks"}
-    arms = [
-        Arm(f"{name} {value}", study.train(family, **base | {name: value}))
-        for name in CHANGES
-        for value in CHANGES[name]
-    ]
-    comparison = study.compare(family, [Arm("stock", Policy(solver=arms[0].policy.backend)), *arms], relax=True)
-    publish_comparisons(study, "lp_clusters", {f"{family}, {solver}": comparison}, "stock", ("iterations", "time"))
+
+    def contest() -> Contest:
+        runs = {f"{name} {one}": study.train(family, **base | {name: one}) for name in CHANGES for one in CHANGES[name]}
+        return Contest([Arm("stock", Policy(solver=hemjax.load(runs["split blocks"]).backend))], runs)
+
+    record = study.record(f"lp_clusters,{family},{solver}", family, contest, ("iterations", "time"), relax=True)
+    publish_records(study, "lp_clusters", {f"{family}, {solver}": record}, "stock")
 
 
 if __name__ == "__main__":

@@ -1,35 +1,52 @@
 """The learned order alone, for each solver and family, beside a seed change, random orders and the best fixed one."""
 
+from functools import partial
 from itertools import product
 from typing import Any
 
 import tyro
-from study import Study
-from tables import publish_comparisons, publish_curves
+from study import Contest, Study
+from tables import publish_records
 
+import hemjax
 from hemjax import Arm, Policy
 from hemjax.measuring.rivals import controls
+from hemjax.policy.file import INITIAL_FILE
+
+CHEAPER: dict[str, dict[str, Any]] = {
+    "light pointer": {"split": "structure", "axes": "columns", "layers": 0, "width": 32},
+    "scores": {"split": "single"},
+}
 
 
 def main(
     study: tyro.conf.OmitArgPrefixes[Study],
     families: tuple[str, ...] = ("item-placement",),
     solvers: tuple[str, ...] = ("clp", "highs", "scip", "gurobi"),
-    splits: tuple[str, ...] = ("structure", "single"),
+    seeds: tuple[int, ...] = (0,),
+    solves: int = 10_000,
 ) -> None:
     """The licence that comes with gurobipy takes item placement, but not the larger families."""
-    comparisons, runs = {}, {}
-    for family, solver in product(families, solvers):
-        options: dict[str, Any] = {"method": "reorder", "solver": solver, "relax": True}
-        policies = {split: study.train(family, **options, split=split) for split in splits}
-        backend = policies[splits[0]].backend
-        arms = [Arm("stock", Policy(solver=backend)), *controls(policies[splits[0]])]
-        arms.append(Arm(f"untrained, {splits[0]}", study.initial(family, **options, split=splits[0])))
-        arms += [Arm(f"learned, {split}", policy) for split, policy in policies.items()]
-        comparisons[label := f"{family}, {backend}"] = study.compare(family, arms, relax=True)
-        runs[label] = {split: study.run_of(family, **options, split=split) for split in splits}
-    publish_curves(study, f"lp_solvers_{'_'.join(families)}", runs)
-    publish_comparisons(study, f"lp_solvers_{'_'.join(families)}", comparisons, "stock", ("iterations", "time"))
+
+    def contest(family: str, solver: str) -> Contest:
+        train = partial(study.train, family, method="reorder", solver=solver, relax=True, solves=solves)
+        runs = {f"pointer, seed {seed}": train(split="structure", seed=seed) for seed in seeds}
+        first = hemjax.load(next(iter(runs.values())))
+        untrained = [Arm(f"untrained {name}", hemjax.load(run / INITIAL_FILE)) for name, run in runs.items()]
+        arms = [Arm("stock", Policy(solver=first.backend)), *controls(first), *untrained]
+        return Contest(arms, runs | {name: train(**own, seed=seeds[0]) for name, own in CHEAPER.items()})
+
+    records = {
+        f"{family}, {solver}": study.record(
+            f"lp_solvers,{family},{solver}",
+            family,
+            partial(contest, family, solver),
+            ("iterations", "time"),
+            relax=True,
+        )
+        for family, solver in product(families, solvers)
+    }
+    publish_records(study, "lp_solvers", records, "stock")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """What the studies share: their two sizes, instances, policies and output. All of it resumes from `out`."""
 
 import logging
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from matplotlib.figure import Figure
+from records import Record
 
 import hemjax
 from hemjax import Arm, Policy
@@ -20,10 +20,11 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
 from hemjax.measuring.statistics import Speedup
-from hemjax.policy.file import INITIAL_FILE
 from hemjax.solvers.scip.parameters import PROTOCOLS
+from hemjax.solvers.solver import Measure
 
 PAPER_PROTOCOL = Policy.of(PROTOCOLS["single-round"])
+DEFAULT = Arm("Default", PAPER_PROTOCOL)
 # Instances that solve in about half a second. The paper's size is each generator's default.
 SMALL: dict[str, dict[str, Any]] = {
     "setcover": {"rows": 300, "columns": 500},
@@ -32,21 +33,30 @@ SMALL: dict[str, dict[str, Any]] = {
     "mik": {"knapsacks": 40, "items": 60, "continuous": 10},
     "corridor": {"side": 7},
 }
-TRAINING_SEED, TEST_SEED = 11, 12
+Purpose = Literal["training", "test", "choice"]
+"""Options are chosen on instances of their own, so that no choice has seen the test's."""
+_SEEDS: dict[Purpose, int] = {"training": 11, "test": 12, "choice": 13}
+
+
+class Contest(NamedTuple):
+    arms: Sequence[Arm]
+    runs: Mapping[str, Path] = {}  # further arms, as folders of training runs
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
     size: Literal["small", "paper"] = "small"
-    """small takes minutes on two cores. paper has the paper's instances, solves and limits, and needs many cores."""
+    """small has instances that solve in about a second. paper has the paper's instances and limits."""
     out: Path = Path("runs/experiments")
     """Where to keep instances, runs and results. The studies share the first two."""
+    results: Path | None = None
+    """Where to keep the raw results. What it holds is not run again. Default: a folder in `out`."""
     data: Path | None = None
     """A folder with a subfolder for each public family, such as `anonymous`."""
-    minutes: float | None = None
-    """The most training time per policy. Default: 1, or 600 at the paper's size."""
-    tests: int | None = None
-    """Test instances per family. Default: 30, or 100 at the paper's size."""
+    minutes: float = 6000
+    """The most training time per policy. A method's solves end long before the default."""
+    tests: int = 100
+    """Test instances per family."""
     time_limit: float | None = None
     """Seconds per solve. Default: 5, or 300 at the paper's size."""
     workers: int | None = None
@@ -63,62 +73,86 @@ class Study:
     def pick(self, small: Any, paper: Any) -> Any:
         return small if self.size == "small" else paper
 
-    def instances(self, family: str, part: Literal["training", "test"], **sizes: Any) -> Path:
-        """Generated, or every other file of a public family. A lone file serves for both, with other seeds."""
-        folder = self.folder / "instances" / _label(family, sizes) / part
+    def instances(self, family: str, purpose: Purpose, **sizes: Any) -> Path:
+        """Generated, or every other file of a public family. A lone file serves for all, with other seeds."""
+        folder = self.folder / "instances" / _label(family, sizes) / purpose
         if family in GENERATORS:
-            count = self.pick(60, 1000) if part == "training" else self.tests or self.pick(30, 100)
+            count = self.pick(400, 1000) if purpose == "training" else self.tests
             if len(list(folder.glob("*.mps"))) < count:
-                seed = TRAINING_SEED if part == "training" else TEST_SEED
-                hemjax.generate(family, folder, count=count, seed=seed, **self.pick(SMALL.get(family, {}), {}) | sizes)
+                sizes = self.pick(SMALL.get(family, {}), {}) | sizes
+                hemjax.generate(family, folder, count=count, seed=_SEEDS[purpose], **sizes)
             return folder
         require(self.data, f"{family} is not generated; name the folder that holds it with --data")
         files = model_files(Path(self.data or "", family))
         folder.mkdir(parents=True, exist_ok=True)
-        for path in files[part == "test" :: 2] or files:
+        for path in files[purpose == "test" :: 2] or files:
             (folder / path.name).write_bytes(path.read_bytes())
         return folder
 
-    def train(self, family: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Policy:
-        logging.getLogger("hemjax").warning("Training: %s", _label(family, options))
-        return hemjax.train(
+    def train(self, family: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
+        """The folder of the finished run."""
+        folder = self.folder / "runs" / _label(family, {**(sizes or {}), **options})
+        logging.getLogger("hemjax").warning("Training: %s", folder.name)
+        hemjax.train(
             self.instances(family, "training", **sizes or {}),
-            self.run_of(family, sizes, **options),
-            minutes=self.minutes or self.pick(1, 600),
+            folder,
+            minutes=self.minutes,
             time_limit=self.limit,
             workers=self.workers,
             scheduler=self.scheduler,
             quiet=True,
             **options,
         )
+        return folder
 
-    def initial(self, family: str, **options: Any) -> Policy:
-        """The policy that `train` began with."""
-        return hemjax.load(self.run_of(family, **options) / INITIAL_FILE)
-
-    def run_of(self, family: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
-        return self.folder / "runs" / _label(family, {**(sizes or {}), **options})
+    def train_selector(self, family: str, method: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
+        """Sharing a root changes no sample, and saves solver time."""
+        shared = {} if method == "sbp" else {"share_root": True}
+        return self.train(family, sizes, method=method, **{"reward": "time", "seed": 0} | shared | options)
 
     def compare(
-        self, family: str, arms: Sequence[Arm], *, relax: bool = False, seeds: int = 1, **sizes: Any
+        self,
+        name: str,
+        family: str,
+        arms: Sequence[Arm],
+        *,
+        purpose: Purpose = "test",
+        relax: bool = False,
+        seeds: int = 1,
+        sizes: Mapping[str, Any] | None = None,
     ) -> Comparison:
-        """On the test instances, interleaved, with no safety net."""
-        folder = self.instances(family, "test", **sizes)
+        """Interleaved, with no safety net. Each `name` has its own solves, as the machine's speed drifts."""
+        folder = self.instances(family, purpose, **sizes or {})
         with open_workers(self.workers, self.scheduler) as pool:
             return compare(
                 Runner(pool, relax=relax),
                 list(arms),
                 scan(folder, pool, relax=relax)[: self.tests],
-                purpose="test",
+                purpose="test" if purpose == "test" else "validation",
                 seeds=seeds,
                 time_limit=self.limit,
-                store=folder.with_name(
-                    f"{Path(sys.argv[0]).stem}.jsonl"
-                ),  # Times from another study's run would drift.
+                store=folder.with_name(f"{name}.jsonl"),
                 safety_net=False,
             )
 
+    def record(
+        self,
+        name: str,
+        family: str,
+        contest: Callable[[], Contest],
+        measures: Sequence[Measure] = ("time", "integral"),
+        **conditions: Any,
+    ) -> Record:
+        """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared."""
+        path = (self.results or self.folder / "results") / f"{name}.jsonl"
+        if not path.exists():
+            plain, runs = contest()
+            arms = [*plain, *(Arm(arm, hemjax.load(run)) for arm, run in runs.items())]
+            Record.of(self.compare(name, family, arms, **conditions), measures, runs).write(path)
+        return Record.read(path)
+
     def publish(self, name: str, sheet: Sheet, figure: Figure) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
         sheet.write(self.folder / name)
         (self.folder / f"{name}.md").write_text(sheet.as_markdown())
         save_figure(figure, self.folder / f"{name}.png")
@@ -127,15 +161,6 @@ class Study:
 
 def with_rule(rule: Callable) -> Policy:
     return Policy.of(PROTOCOLS["single-round"], rule=rule)
-
-
-def steps_of(policy: Policy) -> str:
-    """How far a network was trained: the step whose weights it has, of all the steps taken."""
-    if "steps" not in policy.training:
-        return "unknown" if policy.training else ""
-    return (
-        f"{policy.training['chosen_step']} of {policy.training['steps']}" if policy.training["steps"] else "UNTRAINED"
-    )
 
 
 def ends(speedup: Speedup) -> tuple[float, float, float]:

@@ -1,63 +1,52 @@
-"""The table and plot that most studies end with: each arm against one baseline, for each family."""
+"""The table and plots that most studies end with: each arm against one baseline, for each family."""
 
-import math
 from collections.abc import Mapping
-from pathlib import Path
 
-from study import Study, ends, steps_of
+from matplotlib.figure import Figure
+from records import Record
+from study import Study, ends
 
-from hemjax.data.storage import read_lines
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
-from hemjax.measuring.comparison import Comparison
 from hemjax.solvers.solver import Measure
 
 _HEADERS: dict[Measure, str] = {"time": "Seconds", "integral": "Integral", "iterations": "Iterations"}
 
 
-def publish_comparisons(
-    study: Study, name: str, comparisons: Mapping[str, Comparison], baseline: str, measures: tuple[Measure, Measure]
-) -> None:
+def publish_records(study: Study, name: str, records: Mapping[str, Record], baseline: str) -> None:
     """The plot shows the first measure."""
+    measures = list(next(iter(records.values())).shifts)
     rows: list[list[Cell]] = []
-    for family, comparison in comparisons.items():
-        for arm in comparison.results:
-            rows.append(
-                [
-                    family,
-                    arm,
-                    steps_of(comparison.policies[arm]),
-                    f"{comparison.solved(arm)}/{len(comparison.flat(arm))}",
-                    comparison.wrong(arm),
-                ]
-            )
+    for family, record in records.items():
+        for arm, row in record.rows.items():
+            solved = f"{row.solved}/{len(row.values[measures[0]])}"
+            rows.append([family, arm, row.steps, row.solves, solved, row.wrong, 1000 * row.policy_seconds])
             for measure in measures:
-                gain = comparison.speedup(baseline, arm, measure)
-                rows[-1] += [comparison.shown_mean(arm, measure), str(gain), f"{gain.p_value:.2g}"]
-    headers = [text for measure in measures for text in (_HEADERS[measure], f"{baseline} over it", "p")]
+                gain = record.speedup(baseline, arm, measure)
+                rows[-1] += [record.mean(arm, measure), str(gain), f"{gain.p_value:.2g}"]
+    headers = ["Family", "Method", "Steps", "Training solves", "Solved", "Wrong", "Own ms"]
+    headers += [text for measure in measures for text in (_HEADERS[measure], f"{baseline} over it", "p")]
     panels = {
-        family: {arm: ends(comparison.speedup(baseline, arm, measures[0])) for arm in comparison.results}
-        for family, comparison in comparisons.items()
+        family: {arm: ends(record.speedup(baseline, arm, measures[0])) for arm in record.rows}
+        for family, record in records.items()
     }
     label = f"{measures[0]}: {baseline} over it, with 95% interval"
-    study.publish(
-        name, Sheet(["Family", "Method", "Steps", "Solved", "Wrong", *headers], rows), plots.intervals(panels, label)
-    )
+    study.publish(name, Sheet(headers, rows), plots.intervals(panels, label))
+    if trained := {family: one for family, one in records.items() if any(row.curve for row in one.rows.values())}:
+        plots.save_figure(_curves(trained), study.folder / f"{name}_curves.png")
 
 
-def publish_curves(study: Study, name: str, runs: Mapping[str, Mapping[str, Path]]) -> None:
-    """For each family, its runs' gain on validation instances over the solver without a network."""
-    with plots.canvas(len(runs)) as (figure, panes):
-        for axes, (family, folders) in zip(panes, runs.items(), strict=True):
-            for label, folder in folders.items():
-                lines = [line for line in read_lines(folder / "metrics.jsonl") if line["event"] == "validation"]
-                baseline = next(line["baseline"] for line in lines if "baseline" in line)
-                points = [
-                    (one["solves"], math.exp(one["score"] - baseline)) for one in lines if one["score"] is not None
-                ]
-                axes.plot(*zip(*points, strict=True), linewidth=1, label=label)
+def _curves(records: Mapping[str, Record]) -> Figure:
+    columns = min(len(records), 3)
+    with plots.canvas(columns, rows=-(-len(records) // columns)) as (figure, panes):
+        for axes, (family, record) in zip(panes, records.items(), strict=False):
+            for arm, row in record.rows.items():
+                if row.curve:
+                    axes.plot(*zip(*row.curve, strict=True), linewidth=1, label=arm)
             axes.axhline(1, color="grey", linewidth=1)
             axes.set(title=family, xlabel="solves, with validation's", ylabel="gain on validation", yscale="log")
             plots.plain_ticks(axes.yaxis)
             axes.legend()
-    plots.save_figure(figure, study.folder / f"{name}_curves.png")
+        for spare in panes[len(records) :]:
+            spare.remove()
+    return figure

@@ -134,7 +134,8 @@ class Trainer:
         if judged > progress.best_score or (math.isnan(judged) and progress.best_score == -math.inf):
             state.best, progress.best_step = state.params, progress.step
             progress.best_score = max(progress.best_score, judged)
-            self._on_best(state.best, progress.step)
+            if progress.step:  # `_start` has handed over the first weights.
+                self._on_best(state.best, progress.step)
         message = f"Validation at step {progress.step}: {score:.4g}; the best is from step {progress.best_step}."
         self._report("validation", message, step=progress.step, score=score if math.isfinite(score) else None)
         self._save(state)

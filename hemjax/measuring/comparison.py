@@ -182,7 +182,10 @@ def compare(
             name += "-".join(["", f"{runner.threads}-threads", *(["own"] if arm.own_threads else others)])
         return " ".join(map(str, (instance.digest, backend_of(arm), name, *conditions, arm.occasion))).strip()
 
-    wanted = {key_of(*run): run for run in ((one, arm, n) for one in instances for n in range(seeds) for arm in arms)}
+    # What ran just before warms or cools the caches, which counts in a solve of milliseconds. So the arms take turns.
+    rng = np.random.default_rng(0)
+    runs = ((one, arms[turn], n) for one in instances for n in range(seeds) for turn in rng.permutation(len(arms)))
+    wanted = {key_of(*run): run for run in runs}
     if any(line["format_version"] < FORMAT_VERSION for line in lines):
         results = {
             key: results[old] for key, run in wanted.items() if (old := key_of(*run, former)) in results

@@ -29,7 +29,7 @@ from hemjax.parts.branching.teaching import imitation
 from hemjax.parts.branching.teaching import task as task_module
 from hemjax.parts.branching.teaching.explorer import Explorer
 from hemjax.parts.branching.teaching.imitation import imitation_loss
-from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions, subtree_advantages
+from hemjax.parts.branching.teaching.task import BranchingTask, subtree_advantages, tuning_options
 from hemjax.parts.branching.teaching.teacher import Teacher
 from hemjax.policy import networks
 from hemjax.policy.job import Job
@@ -179,7 +179,7 @@ def test_a_subtree_is_judged_against_those_with_a_like_gap():
 def test_a_step_of_reinforce_favours_the_choices_with_quick_subtrees(part, covers, tmp_path):
     choices = [one for noise in range(3) for one in explore(covers[0], part, noise)[1]]
     with started(covers[0].parent, tmp_path) as run:
-        task = BranchingTask(run, Policy.of(PLAIN), TuningOptions(seed=0), part, [256])
+        task = BranchingTask(run, Policy.of(PLAIN), tuning_options(0), part, [256])
     groups = [Group(np.zeros(3), choices)]
     gradient, _ = task.gradient(part.params, groups, part.params)
     stepped = jax.tree.map(lambda weight, slope: weight - 1e-4 * slope, part.params, gradient)
@@ -192,7 +192,7 @@ def test_a_step_of_reinforce_favours_the_choices_with_quick_subtrees(part, cover
 
 
 def test_fine_tuning_that_does_not_win_its_race_is_dropped(part, covers, tmp_path, monkeypatch):
-    monkeypatch.setattr(task_module, "TuningOptions", partial(TuningOptions, solves=16, lower_rate=3.0))
+    monkeypatch.setattr(task_module, "tuning_options", partial(tuning_options, solves=16, lower_rate=3.0))
     with started(covers[0].parent, tmp_path) as run:
         run.trials = run.trials.but(own_cost=lambda result: np.log(result.nodes))
         tuner = learner.BranchingLearner(run)

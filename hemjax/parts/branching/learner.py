@@ -70,10 +70,10 @@ class BranchingLearner(Learner):
     def _fine_tuned(self, base: Policy, student: Branching, budget: Budget) -> Branching:
         """By REINFORCE. The new weights replace the old only if they then win a race by a standard error."""
         from hemjax.learning.reinforce import Trainer
-        from hemjax.parts.branching.teaching.task import BranchingTask, TuningOptions
+        from hemjax.parts.branching.teaching.task import BranchingTask, tuning_options
 
         run, trials = self.run, self.run.trials
-        task = BranchingTask(run, base, TuningOptions(seed=run.config.seed), student, self._sizes)
+        task = BranchingTask(run, base, tuning_options(run.config.seed), student, self._sizes)
         task.training, task.validation, task.time_limit = trials.instances, trials.instances[:4], trials.ceiling
         checkpoint = run.folder / f"{Branching.name}-{CHECKPOINT_FILE}"
         state = Trainer(task, checkpoint, run.report).train(budget.share(1 - _RACE_SHARE))

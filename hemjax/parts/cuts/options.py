@@ -1,12 +1,12 @@
 """The named cut-selection methods, and the options that only they have."""
 
-import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from hemjax.data.errors import require
 from hemjax.learning.options import DEFAULTS
 from hemjax.measuring.options import require_positive
+from hemjax.policy.portfolio.processes import CAN_FORK
 
 _NETWORK = {"width": 128, "attention": "additive", "encoder": "lstm", "decoder": "pointer", "features": ()}
 _HEM = DEFAULTS | _NETWORK | {"protocol": "single-round", "ratio": None, "ratios": 2, "orders": 2, "imitation_steps": 0}
@@ -48,6 +48,6 @@ class Options:
         require(self.method != "hem-no-h" or self.ratio is None, "method hem-no-h has no ratio")
         require(self.method != "sbp" or not self.loss, "method sbp learns by evolution, so it takes no loss")
         require(self.method != "sbp" or not self.share_root, "method sbp cannot share a root among its samples")
-        require(not self.share_root or hasattr(os, "fork"), "sharing a root needs Linux or macOS")
+        require(not self.share_root or CAN_FORK, "sharing a root needs Linux or macOS")
         learns_ratio = self.method in ("hem", "hem-plus") and self.ratio is None
         require(self.ratios != 1 or not learns_ratio, "ratios must be 2 or more, to give a baseline")

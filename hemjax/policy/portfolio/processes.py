@@ -9,6 +9,8 @@ from collections.abc import Callable
 from multiprocessing import Pipe
 from typing import Any, NoReturn
 
+CAN_FORK = hasattr(os, "fork")
+
 
 class Fork:
     """A copy of this process, which must not use JAX. `outcome` is ready when `connection` is.

@@ -1,6 +1,5 @@
 """The race itself, and what it gives when no member has a proof."""
 
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -15,14 +14,14 @@ from hemjax.data.result import Result
 from hemjax.policy.job import Job, Rollout
 from hemjax.policy.portfolio.board import Board, Seat
 from hemjax.policy.portfolio.members import members_of, uses_jax
-from hemjax.policy.portfolio.processes import Fork
+from hemjax.policy.portfolio.processes import CAN_FORK, Fork
 from hemjax.solvers.files.model_file import ModelSource
 from hemjax.solvers.scip import bulk  # noqa: F401  Loaded once here, and not in each member.
 
 
 def run_portfolio(run: Callable[[Job], Rollout], source: ModelSource, job: Job) -> Rollout:
     """A member that uses JAX runs in this process, and each of the others in a fork."""
-    require(hasattr(os, "fork"), "several threads need Linux or macOS")
+    require(CAN_FORK, "several threads need Linux or macOS")
     with naming(job.path):
         members, model = members_of(job, source), source.linear_part
     board = Board(len(members), -model.cost if model.maximize else model.cost)

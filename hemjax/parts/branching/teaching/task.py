@@ -13,7 +13,7 @@ from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance
 from hemjax.execution.runner import Ticket
 from hemjax.learning.gradient import Example, unit_spread
-from hemjax.learning.options import NetworkOptions
+from hemjax.learning.options import DEFAULTS, NetworkOptions
 from hemjax.learning.run import Run
 from hemjax.learning.task import Group, Task
 from hemjax.models.hem import Params
@@ -31,14 +31,11 @@ _FEWEST_CHOICES = 12  # of one instance, to fit a baseline to
 @dataclass(frozen=True, kw_only=True)
 class TuningOptions(NetworkOptions):
     seed: int
-    reward: str = "time"  # Only for the log: the gradient goes by the subtrees.
-    solves: int = 3200
-    batch_instances: int = 4
-    orders: int = 2
-    lower_rate: float = 5e-4
-    validate_every: int = 40
-    window: int = 1
-    epochs: int = 1
+
+
+def tuning_options(seed: int, **changes: Any) -> TuningOptions:
+    """The reward is only for the log: the gradient goes by the subtrees."""
+    return TuningOptions(seed=seed, **DEFAULTS | {"orders": 2, "lower_rate": 5e-4, "validate_every": 40} | changes)
 
 
 class BranchingTask(Task):

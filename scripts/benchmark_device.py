@@ -15,7 +15,6 @@ import tyro
 
 import hemjax
 from hemjax.data.generators import load_balancing
-from hemjax.data.graph import graph_of
 from hemjax.data.solution import BASIC, LOWER
 from hemjax.execution.budget import UNLIMITED
 from hemjax.execution.pool import Pool
@@ -36,7 +35,9 @@ from hemjax.parts.prediction.architecture import PredictionArchitecture
 from hemjax.parts.prediction.findings import SolutionProbe
 from hemjax.parts.prediction.labels import labelled_views
 from hemjax.parts.start import network as start
+from hemjax.parts.start.labels import Labelled
 from hemjax.parts.start.learner import ARCHITECTURE as START
+from hemjax.parts.start.observation import observe as observe_start
 from hemjax.policy.job import Job
 from hemjax.policy.rollout import run_job
 
@@ -128,9 +129,10 @@ def reorderer() -> Reinforced:
 
 
 def starter() -> Supervised:
-    graph = graph_of(load_balancing(RNG).relaxed())
+    graph = observe_start(load_balancing(RNG).relaxed(), steps=16)
     has_lower = graph.nodes[:, 1] > 0
-    labelled = [(graph, np.where(has_lower & (RNG.random(len(has_lower)) < 0.5), LOWER, BASIC)) for _ in range(4)]
+    draws = RNG.random((4, len(has_lower)))
+    labelled = [Labelled(graph, np.where(has_lower & (own < 0.5), LOWER, BASIC), own > 0.7) for own in draws]
     params = initial_graph_params([graph], START, 0)
     return Supervised(start.lesson_of(START), params, list(map(start.example_of, labelled)), steps=20)
 

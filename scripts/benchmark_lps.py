@@ -1,14 +1,64 @@
 """Train on the relaxations of one family, then test beside the stock solver and the controls."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import tyro
-from families import prepare
+from families import LP_SIZES, prepare
 
 import hemjax
+from hemjax import Arm, Layout, Policy, Problem
+from hemjax.data.solution import Basis
+from hemjax.execution.budget import Budget
+from hemjax.execution.instances import Instance, model_files
+from hemjax.execution.runner import Runner, open_workers
+from hemjax.measuring.trials import Trials
+from hemjax.parts.start.learner import fastest, uses_of
+from hemjax.solvers.files.model_file import file_digest
+from hemjax.training.folder import read_split
+
+_EARLIER_LPS = 8
+_RACE_SOLVES = 20  # of stock: the time that the control has to choose its terms
 
 
-def main(family: str, /, out: Path, minutes: float = 15, instances: int = 50, seeds: int = 1) -> None:
+def without_network(policy: Policy, training: list[Instance], workers: int | None) -> Arm:
+    """The same procedure with the rule in the network's place, on the terms that suit the rule best."""
+    start, deadline = policy.parts["start"], policy.kinds[0].deadline or 1.0
+    with open_workers(workers, None) as pool:
+        trials = Trials(Runner(pool, relax=True, backend="highs"), training, "time", 3 * deadline, deadline / 2)
+        uses = uses_of(replace(start, params={}), "highs")
+        best, _ = fastest(trials, policy, uses, Budget.of(_RACE_SOLVES * deadline / pool.workers))
+    return Arm("no network", policy.with_part(best))
+
+
+def nearest_basis(training: list[Instance], test: Path) -> Arm:
+    """Each test LP starts from the optimal basis of the most similar earlier one. The choice is not charged for."""
+    earlier = [hemjax.read_problem(one.path, relax=True) for one in training[:_EARLIER_LPS]]
+    bases, policies = [hemjax.solve(problem, solver="highs").basis for problem in earlier], {}
+    for path in model_files(test):
+        problem = hemjax.read_problem(path, relax=True)
+        basis = bases[np.argmin([_distance(problem, other) for other in earlier])]
+        assert basis is not None
+        policies[file_digest(path)] = Policy(solver="highs", arranger=partial(_started, basis))
+    return Arm("nearest earlier basis", next(iter(policies.values())), policies=policies)
+
+
+def _distance(one: Problem, other: Problem) -> float:
+    sides = ((problem.cost, *problem.node_bounds) for problem in (one, other))
+    numbers = [np.arcsinh(np.nan_to_num(np.concatenate(side), posinf=0, neginf=0)) for side in sides]
+    return float(np.abs(numbers[0] - numbers[1]).sum()) if one.matrix.shape == other.matrix.shape else np.inf
+
+
+def _started(basis: Basis, problem: Problem, rng: np.random.Generator) -> Layout:
+    """If the shapes differ, the states are cut off or repeated. HiGHS repairs such a basis."""
+    return Layout(start=Basis(*map(np.resize, basis, problem.matrix.shape[::-1], strict=True)))
+
+
+def main(
+    family: str, /, out: Path, minutes: float = 15, instances: int = 50, seeds: int = 1, workers: int | None = None
+) -> None:
     """Repeating the command resumes it.
 
     Args:
@@ -17,10 +67,14 @@ def main(family: str, /, out: Path, minutes: float = 15, instances: int = 50, se
         minutes: Training time.
         instances: How many to generate for training and validation.
         seeds: Solver seeds per test instance.
+        workers: Solver processes. Default: the cores available.
     """
-    training, test = prepare(family, out, instances)
-    hemjax.train(training, out / "run", minutes=minutes, relax=True)
-    hemjax.evaluate(test, out / "run", out / "evaluation", seeds=seeds)
+    folder, test = prepare(family, out, instances, **LP_SIZES.get(family, {}))
+    policy = hemjax.train(folder, out / "run", minutes=minutes, relax=True, workers=workers)
+    training, rivals = read_split(out / "run").training, []
+    if "start" in policy.parts:
+        rivals = [without_network(policy, training, workers), nearest_basis(training, test)]
+    hemjax.evaluate(test, out / "run", out / "evaluation", seeds=seeds, rivals=rivals, controls=False, workers=workers)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import tyro
 
 import hemjax
 from hemjax import Arm, Policy, Result
-from hemjax.data.graph import NODE_FEATURES
 from hemjax.data.layout import shuffled
 from hemjax.execution.answers import differ
 from hemjax.execution.instances import Instance, scan
@@ -30,7 +30,9 @@ from hemjax.parts.prediction import network as prediction
 from hemjax.parts.prediction.architecture import PredictionArchitecture
 from hemjax.parts.prediction.part import Prediction
 from hemjax.parts.start.learner import ARCHITECTURE as START
+from hemjax.parts.start.observation import feature_count
 from hemjax.parts.start.part import Start
+from hemjax.parts.start.working_set import WorkingSet
 from hemjax.policy.file import SHIPPED
 from hemjax.policy.safety_net import Kind
 from hemjax.policy.search.heuristic import Effort
@@ -54,7 +56,7 @@ def random_search() -> Policy:
     return Policy.of(random_settings(), LocalSearch(), Prediction(effort=effort))
 
 
-def untrained(part: Any, init: Any, architecture: Any, features: int) -> hemjax.Part:
+def untrained(part: Any, init: Any, architecture: Any, features: int) -> Any:
     return part(architecture, initialise(init, RNG.normal(size=(99, features)), architecture, 0))
 
 
@@ -107,6 +109,17 @@ def lp_arms(backends: list) -> list[Arm]:
     return arms
 
 
+def start_arms() -> list[Arm]:
+    """Guesses by an untrained network and by the rule, as a basis and as working sets."""
+    steps = 64
+    network = replace(untrained(Start, formulation.init_params, START, feature_count(steps)), steps=steps)
+    return [
+        Arm(f"{name}, {terms}", Policy([replace(guess, working_set=terms)], solver="highs"))
+        for name, guess in (("untrained start", network), ("rough start", replace(network, params={})))
+        for terms in (None, WorkingSet(0.01), WorkingSet(0.3), WorkingSet(0.1, is_bold=False))
+    ]
+
+
 def published(folder: Path) -> dict[str, float]:
     """Proven optima from any .solu file, by instance name."""
     lines = [line.split() for path in folder.rglob("*.solu") for line in path.read_text().splitlines()]
@@ -154,7 +167,7 @@ def main(
         time_limit: Seconds per solve.
         draws: How many random settings to try on each MILP.
         most: Check only this many instances.
-        starts: Also start each LP from an untrained network's basis, which compiles for each size.
+        starts: Also start each LP from poor guesses at its basis. The network compiles for each size.
         gap: Of every solve.
         threads: Of every solve.
         workers: Solver processes. Default: as many as the cores allow.
@@ -174,8 +187,7 @@ def main(
             (list(filter(fits_gurobi, lps)), lp_arms(["gurobi"]), False),
         ]
         if starts:
-            network = untrained(Start, formulation.init_params, START, len(NODE_FEATURES))
-            jobs += [(lps, [*lp_arms([]), Arm("untrained start", Policy([network], solver="highs"))], False)]
+            jobs += [(lps, [*lp_arms([]), *start_arms()], False)]
         for chosen, arms, net in jobs:
             ran = compare(
                 runner, arms, chosen, purpose="test", seeds=1, time_limit=time_limit, store=None, safety_net=net

@@ -14,6 +14,11 @@ LARGE_SIZES: dict[str, dict[str, Any]] = {
     "indset": {"nodes": 4000},
     "auctions": {"items": 400, "bids": 2000},
 }
+LP_SIZES: dict[str, dict[str, Any]] = {
+    "unit-commitment": {"units": 100, "periods": 48},
+    "facility": {"customers": 500, "sites": 150},
+}
+"""At which these families' relaxations take seconds."""
 
 
 def prepare(

@@ -35,6 +35,11 @@ class Problem:
     def minimised_cost(self) -> np.ndarray:
         return -self.cost if self.maximize else self.cost
 
+    @property
+    def node_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and the upper ones [columns + rows], of each column and then of each row's activity."""
+        return np.append(self.lower, self.row_lower), np.append(self.upper, self.row_upper)
+
     def relaxed(self) -> Problem:
         return replace(self, is_integer=np.zeros_like(self.is_integer))
 

@@ -40,6 +40,7 @@ def init_params(key: Array, examples: Tensor, *, architecture: GraphArchitecture
         params["gcnn"] = _gcnn(architecture).init(keys[0], graph, one > 0)["params"]
     if architecture.start:
         params["start"] = _StartHead().init(keys[1], embeddings)["params"]
+        params["inside"] = _StartHead(1).init(jax.random.fold_in(keys[1], 1), embeddings)["params"]
     if architecture.order == "clusters":
         for side in architecture.sides:
             params[SIDES[side]] = _pointer(architecture).init(keys[2 + side], embeddings, 1, 1)["params"]
@@ -94,6 +95,13 @@ def start_logits(params: Params, graph: jraph.GraphsTuple, embeddings: Array) ->
     return nn.log_softmax(jnp.where(possible, logits, MASKED))
 
 
+def inside_logits(params: Params, embeddings: Array) -> Array:
+    """Log-odds [nodes] that a basic node is off its bounds. Weights without this head take that as certain."""
+    if "inside" not in params:
+        return jnp.full(len(embeddings), -MASKED)
+    return jnp.asarray(_StartHead(1).apply({"params": params["inside"]}, embeddings))[:, 0]
+
+
 def draw_weights(params: Params, key: Array) -> Array:
     """The action behind a fine order: weights [2, features] for the scores.
 
@@ -118,9 +126,12 @@ def node_scores(params: Params, graph: jraph.GraphsTuple, logits: Array | None) 
 
 
 class _StartHead(nn.Module):
+    outputs: int = STATES
+
     @nn.compact
     def __call__(self, embeddings: Array) -> Array:
-        return nn.Dense(STATES, name="output")(nn.relu(nn.Dense(embeddings.shape[1], name="hidden")(embeddings)))
+        hidden = nn.relu(nn.Dense(embeddings.shape[1], name="hidden")(embeddings))
+        return nn.Dense(self.outputs, name="output")(hidden)
 
 
 def _centred(pooled: Array, count: Array) -> Array:

@@ -65,13 +65,13 @@ def _solve_guarded(problem: Problem, backend: Backend, job: Job, solve: SolveCon
     if admission.unlike:
         spent = Result("", "stopped", None, solve.clock.policy_seconds, solve.clock.policy_seconds)
         return _hand_over(problem, backend, job, _Solved(spent), admission.unlike)
-    solve.kind, limit = admission.kind, min(admission.deadline, math.inf if job.time_limit is None else job.time_limit)
-    own = _solve(problem, backend, replace(job, time_limit=None if limit == math.inf else limit), solve)
+    solve.kind, solve.deadline = admission.kind, admission.deadline
+    own = _solve(problem, backend, job, solve)
     result = own.result
     if not job.safety_net or (result.status in ("optimal", "stopped") and not result.fault):
         return own
     if result.status == "time_limit":
-        return _hand_over(problem, backend, job, own, OVERDUE) if limit == admission.deadline else own
+        return _hand_over(problem, backend, job, own, OVERDUE) if _is_deadline_first(job.time_limit, solve) else own
     return _hand_over(problem, backend, job, own, f"under the policy, {result.fault or f'it was {result.status}'}")
 
 
@@ -101,7 +101,7 @@ def _hand_over(problem: Problem, backend: Backend, job: Job, spent: _Solved, cau
 
 
 def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> _Solved:
-    file, clock, solve.request = str(job.path), solve.clock, job.request()
+    file, clock, solve.request = str(job.path), solve.clock, _limited(job.request(), job.time_limit, solve)
     plan = Plan(problem) if job.policy.is_stock else plan_for(problem, job.policy, solve)
     attempt = plan.attempt if plan.attempt is not None and find_fault(problem, plan.attempt) is None else None
     clock.policy_seconds -= attempt.seconds if attempt else 0  # They are a solver's.
@@ -131,7 +131,7 @@ def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) ->
         seconds=seconds,
         policy_seconds=clock.policy_seconds,
         nodes=solution.nodes,
-        iterations=solution.iterations,
+        iterations=solution.iterations + plan.iterations,
         bound=objective if solution.status == "optimal" and (problem.is_lp or not job.gap) else solution.bound,
         maximize=problem.maximize,
         integral=integral,
@@ -146,15 +146,28 @@ def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) ->
 def _request(problem: Problem, backend: Backend, job: Job, plan: Plan, solve: SolveContext) -> Request:
     request = replace(solve.request, parameters=solver_of(backend).careful if job.careful else plan.parameters)
     if problem.is_lp:
+        # What the parts have spent does not count toward the deadline, as they may have left the solver all the work.
+        request = _limited(request, _less(job.time_limit, solve.clock.policy_seconds), solve)
         return replace(request, start=plan.layout.ordered_start(), basis=job.interactive, exchange=None)
     first, order = request.first_solution, plan.layout.columns
     if plan.attempt is not None and plan.attempt.values is not None:
         first = plan.attempt.values
     if plan.guides:
         first = search_ahead(problem, plan.guides, replace(request, first_solution=first), solve)
-    if job.time_limit is not None:
-        spent = solve.clock.policy_seconds + (plan.attempt.seconds if plan.attempt else 0)
-        request = replace(request, time_limit=max(job.time_limit - spent, 0))
+    spent = solve.clock.policy_seconds + (plan.attempt.seconds if plan.attempt else 0)
+    request = replace(request, time_limit=_less(request.time_limit, spent))
     if order is None:
         return replace(request, first_solution=first)
     return replace(request, first_solution=None if first is None else first[order], exchange=None)
+
+
+def _is_deadline_first(time_limit: float | None, solve: SolveContext) -> bool:
+    return solve.deadline < (math.inf if time_limit is None else time_limit)
+
+
+def _limited(request: Request, time_limit: float | None, solve: SolveContext) -> Request:
+    return replace(request, time_limit=solve.deadline if _is_deadline_first(time_limit, solve) else time_limit)
+
+
+def _less(time_limit: float | None, seconds: float) -> float | None:
+    return None if time_limit is None else max(time_limit - seconds, 0)

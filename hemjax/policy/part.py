@@ -47,7 +47,7 @@ class SolveContext:
     noise: tuple[int, int] | None = None  # in training, seeds to sample the choices from; None means greedy
     siblings: Siblings | None = None  # inside SCIP: sampled solves that branch off from this one
     kind: int = 0  # which of the policy's kinds of instance this is
-    deadline: float = math.inf  # seconds after which the safety net hands the solve over, once SCIP lets it look
+    deadline: float = math.inf  # seconds after which the safety net hands the solve over
     one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too
     request: Request = field(default_factory=Request)  # on arrays: the user's limits, start and log
     samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
@@ -58,10 +58,14 @@ class SolveContext:
     search: Any = None  # inside SCIP: the search near a guess, once a part has started it
     is_first: bool = field(default_factory=lambda: next(_solves) == 0)  # in this process
 
+    @property
+    def waits_for_jax(self) -> bool:
+        """Whether a user would have to wait for JAX to load, who may have no further solve to gain from it."""
+        return self.is_first and self.one_off and "jax" not in sys.modules
+
     def may_load_jax(self, model: Model) -> bool:
         """For a part that a solve can do without. A user's first solve loads JAX only once it proves to be long."""
-        is_awaited = self.is_first and self.one_off and "jax" not in sys.modules
-        return not is_awaited or is_long(model, self.clock.solving_seconds())
+        return not self.waits_for_jax or is_long(model, self.clock.solving_seconds())
 
     def equip(self, submip: Model, settings: Parameters) -> None:
         """Give a sub-MIP its settings, and the parts that help it. Its work counts on this solve's clock."""
@@ -101,6 +105,7 @@ class Plan:
     parameters: Parameters = field(default_factory=dict)
     graph: Graph | None = None  # of `problem`, if a part has built it
     state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
+    iterations: int = 0  # of the simplex method, that a part has spent on finding the start
     guides: tuple[GuidePart, ...] = ()  # that a search for a MILP's first solution goes by
     attempt: Solution | None = None  # what SCIP made of the original MILP, if a part has given it a turn
 

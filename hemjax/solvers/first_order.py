@@ -34,6 +34,11 @@ class FirstOrderLp:
     def reduced_costs(self) -> np.ndarray:
         return self._cost - self._flipped @ self.duals
 
+    @property
+    def node_scales(self) -> np.ndarray:
+        """[columns + rows]: a step moves a value, or a row's activity, by about its price times this squared."""
+        return np.sqrt(np.append(self._primal_steps, 1 / self._dual_steps) / self._weight)
+
     def advance(self, until: int) -> None:
         """Until that many steps have been taken in all."""
         while self.steps < until:

@@ -250,5 +250,6 @@ SOLVER = Solver(
     lp_space=Space(_LP_KNOBS, _LP_STARTS),
     milp_space=Space(_MILP_KNOBS, _MILP_STARTS),
     careful={"presolve": "off", **dict.fromkeys(_TOLERANCES, 1e-9)},
+    warm={"simplex_dual_edge_weight_strategy": 1},  # Steepest edge would first solve a system for each row.
     is_allowed=lambda name: name == _UNSAFE,
 )

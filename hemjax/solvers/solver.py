@@ -75,6 +75,7 @@ class Solver:
     package: str  # the Python package that it comes in
     lp_space: Space
     careful: Parameters  # slow and safe, for a second try where the stock solver's answer fails its check
+    warm: Parameters = field(default_factory=dict)  # for a few iterations from a given basis
     milp_space: Space = field(default_factory=Space)
     is_allowed: Callable[[str], bool] = lambda name: False  # in a policy file, besides the options of its knobs
 

@@ -11,6 +11,7 @@ from hemjax import Policy, Problem
 from hemjax.data.layout import Layout, arrange, live_part, restore, shuffled
 from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
 from hemjax.parts.start.basis import likely_basis
+from hemjax.parts.start.working_set import WorkingSet, find_basis
 from hemjax.solvers import highs
 from hemjax.solvers.files.writing import write_mps
 from hemjax.solvers.solver import NAMES, Request, solver_of
@@ -52,6 +53,18 @@ def reference(problem):
     if (found := run(problem.minimised_cost)).success:
         return "optimal", pytest.approx(problem.cost @ found.x + problem.offset, abs=1e-6)
     return "unbounded" if run(0 * problem.cost).success else "infeasible", None
+
+
+@pytest.mark.parametrize("backend", SIMPLEX)
+@given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from([0.01, 0.2, 0.45]))
+def test_any_guess_at_a_working_set_keeps_the_answer(backend, seed, feasible, is_bold, risk):
+    problem = random_lp(seed, feasible)
+    chances = np.random.default_rng(seed).dirichlet([0.5] * 3, sum(problem.matrix.shape))
+    guess = np.log(np.column_stack([chances, chances[:, BASIC] / 2]) + 1e-9)
+    basis = find_basis(problem, guess, WorkingSet(risk, is_bold, backend), 0, np.inf).basis
+    solution, (status, objective) = solve_problem(backend, problem, Request(start=basis)), reference(problem)
+    assert (solution.status, find_fault(problem, solution)) == (status, None)
+    assert status != "optimal" or problem.cost @ solution.values + problem.offset == objective
 
 
 @pytest.mark.parametrize("backend", SIMPLEX)

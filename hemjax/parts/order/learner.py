@@ -13,6 +13,7 @@ from hemjax.learning.learner import NetworkLearner
 from hemjax.measuring.race import race
 from hemjax.parts.order.clusters import cluster_order, matches_any, read_groups
 from hemjax.parts.order.part import Order
+from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.solvers.files.model_file import read_problem
 
@@ -25,6 +26,14 @@ _FIXED_ORDERS, _FIXED_ORDER_SHARE = 120, 0.15
 
 class OrderLearner(NetworkLearner):
     name, share, validation_instances = "order", 0.6, 32
+
+    def learn(self, base: Policy, budget: Budget) -> Part | None:
+        if getattr(base.parts.get("start"), "working_set", None):
+            self.run.notes.append(
+                "After a working set the solver has next to nothing left to do, so no order is learned."
+            )
+            return None
+        return super().learn(base, budget)
 
     def auto_options(self) -> Any:
         return self.run.config.for_method(

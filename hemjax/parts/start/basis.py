@@ -12,14 +12,14 @@ _CERTAIN = 8.0
 
 
 def likely_basis(problem: Problem, logits: np.ndarray) -> Basis:
-    """`logits` is [columns + rows, 3]: log-probabilities of lower, basic and upper.
+    """`logits` has a row for each column and row, which starts with log-probabilities of lower, basic and upper.
 
     The likeliest nodes alone are far from a regular basis, and a solver's repair of one can take longer than the solve.
     So each row is matched with its own slack or with one of its columns, at the largest sum of log-odds.
     """
     columns = len(problem.cost)
     states = np.where(logits[:, UPPER] > logits[:, LOWER], UPPER, LOWER).astype(np.int8)
-    lower, upper = np.append(problem.lower, problem.row_lower), np.append(problem.upper, problem.row_upper)
+    lower, upper = problem.node_bounds
     states[np.isinf(lower) & np.isinf(upper)] = FREE
     at_bound = np.logaddexp(logits[:, LOWER], logits[:, UPPER])
     odds = (logits[:, BASIC] - at_bound).clip(-_CERTAIN, _CERTAIN)

@@ -1,17 +1,25 @@
-"""The part `start`: a GCNN's guess at an LP's optimal basis, from which the simplex method starts."""
+"""The part `start`: a GCNN's guess at an LP's optimal basis, which leads to the basis that the solver starts from."""
 
+import math
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hemjax.data.architecture import GraphArchitecture
-from hemjax.data.graph import graph_of
+from hemjax.data.errors import require
+from hemjax.data.graph import NODE_FEATURES, Graph
 from hemjax.data.layout import Layout, live_part
 from hemjax.data.problem import Problem
 from hemjax.parts.start.basis import likely_basis
+from hemjax.parts.start.observation import observe, rough_log_chances
+from hemjax.parts.start.working_set import INSIDE, WorkingSet, find_basis
 from hemjax.policy.networks import call_on_host, weights_on_host
-from hemjax.policy.part import ArrayPart, Plan, SolveContext
+from hemjax.policy.part import ArrayPart, Part, Plan, SolveContext
+
+MOST_STEPS = 1000
+_WORTH_LOADING = 5.0  # seconds of deadline. A solve that is expected to be shorter cannot win back loading JAX.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,23 +27,55 @@ class Start(ArrayPart):
     name, turn = "start", 20
 
     architecture: GraphArchitecture
-    params: dict[str, Any] = field(repr=False)
+    params: dict[str, Any] = field(repr=False)  # With none, a rule takes the network's place.
+    steps: int = 0  # of the first-order method, whose results are features
+    working_set: WorkingSet | None = None  # With none, the guess itself is made a basis.
+
+    def __post_init__(self) -> None:
+        require(0 <= self.steps <= MOST_STEPS, f"a start may take 0 to {MOST_STEPS} first-order steps")
+        require(self.params or self.steps, "the part start needs a network with weights, or first-order steps")
+
+    @property
+    def uses_jax(self) -> bool:
+        return bool(self.params)
 
     def describe(self) -> str:
-        return "a predicted start"
+        what = "working set" if self.working_set else "start"
+        return f"a predicted {what}" if self.params else f"a {what} from a rough solution"
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
+        if self.params and solve.waits_for_jax and solve.deadline < _WORTH_LOADING:
+            return replace(plan, parameters={})  # The settings may suit only a solve that has a start.
+        began = time.process_time() - solve.clock.setup_seconds
+        # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
+        plan = plan.arranged(problem, live_part(plan.problem))
+        if not problem.is_lp:
+            return plan
+        graph = observe(plan.problem, self.steps, edges=bool(self.params and self.architecture.layers))
+        log_chances = self._predict(graph, solve) if self.params else rough_log_chances(graph)
+        if self.working_set is None:
+            started = plan.arranged(problem, Layout(start=likely_basis(plan.problem, log_chances)))
+            plain = graph._replace(nodes=graph.nodes[:, : len(NODE_FEATURES)])
+            return replace(started, graph=plain, state_logits=log_chances[:, :INSIDE])
+        limit = solve.request.time_limit
+        seconds = min(self.working_set.patience * solve.deadline, math.inf if limit is None else limit)
+        seconds -= time.process_time() - solve.clock.setup_seconds - began
+        basis, iterations = find_basis(plan.problem, log_chances, self.working_set, solve.seed, seconds)
+        plan = replace(plan, iterations=plan.iterations + iterations)
+        # The settings were tuned for a solve from nothing. Under some of them the solver would ignore the basis.
+        return plan if basis is None else replace(plan.arranged(problem, Layout(start=basis)), parameters={})
+
+    def controls(self, training: dict[str, Any]) -> dict[str, Part]:
+        return {"the start with no network": replace(self, params={})} if self.params and self.steps else {}
+
+    def _predict(self, graph: Graph, solve: SolveContext) -> np.ndarray:
         weights = weights_on_host(self, solve.clock)
         with solve.clock.compiling():
             from hemjax.models import pad_graphs
-            from hemjax.parts.start.network import state_logits
-        # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
-        plan = plan.arranged(problem, live_part(plan.problem))
-        graph = graph_of(plan.problem, edges=self.architecture.layers > 0)
-        padded = call_on_host(state_logits, self.architecture, (weights, pad_graphs([graph])), solve.clock)
-        logits = np.asarray(padded)[: len(graph.nodes)]
-        started = plan.arranged(problem, Layout(start=likely_basis(plan.problem, logits)))
-        return replace(started, graph=graph, state_logits=logits)
+            from hemjax.parts.start.network import log_chances
+
+        padded = call_on_host(log_chances, self.architecture, (weights, pad_graphs([graph])), solve.clock)
+        return np.asarray(padded)[: len(graph.nodes)]
 
 
 PART = Start

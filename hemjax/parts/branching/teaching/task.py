@@ -26,6 +26,7 @@ from hemjax.parts.branching.teaching.explorer import SHARPNESS, Choice, Explorer
 from hemjax.policy.policy import Policy
 
 _FEWEST_CHOICES = 12  # of one instance, to fit a baseline to
+_TUNING: dict[str, Any] = {"orders": 2, "lower_rate": 5e-4, "validate_every": 40}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +36,13 @@ class TuningOptions(NetworkOptions):
 
 def tuning_options(seed: int, **changes: Any) -> TuningOptions:
     """The reward is only for the log: the gradient goes by the subtrees."""
-    return TuningOptions(seed=seed, **DEFAULTS | {"orders": 2, "lower_rate": 5e-4, "validate_every": 40} | changes)
+    return TuningOptions(seed=seed, **DEFAULTS | _TUNING | changes)
 
 
 class BranchingTask(Task):
     """`sizes` are those that the graphs are padded to. Larger graphs are left out."""
 
-    def __init__(
-        self, run: Run, base: Policy, options: TuningOptions, student: Branching, sizes: Sequence[int]
-    ) -> None:
+    def __init__(self, run: Run, base: Policy, options: Any, student: Branching, sizes: Sequence[int]) -> None:
         super().__init__(run, base, options, {"network": options.lower_rate}, options.orders)
         self._student, self._sizes, self.architecture = student, sizes, student.architecture
 

@@ -6,13 +6,12 @@ import tyro
 from study import DEFAULT, Contest, Study
 from tables import publish_records
 
-_PPO = {"loss": "ppo", "epochs": 4}
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "HEM": ("hem", {}),
-    "HEM, PPO": ("hem", _PPO),
+    "HEM, PPO": ("hem", {"loss": "ppo", "epochs": 4}),
     "HEM, fast ratio": ("hem", {"upper_rate": 5e-3}),
+    "HEM+, no PPO": ("hem-plus", {"epochs": 1}),
     "HEM+": ("hem-plus", {}),
-    "HEM+, PPO": ("hem-plus", _PPO),
 }
 
 
@@ -32,7 +31,9 @@ def main(
         }
         return Contest([DEFAULT], runs)
 
-    record = study.record("cuts_learning", "indset", contest, purpose="choice", sizes=sizes)
+    record = study.record(
+        f"cuts_learning,nodes={nodes},solves={solves}", "indset", contest, purpose="choice", sizes=sizes
+    )
     publish_records(study, "cuts_learning", {f"indset, {nodes} nodes": record}, "Default")
 
 

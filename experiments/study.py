@@ -144,7 +144,7 @@ class Study:
         **conditions: Any,
     ) -> Record:
         """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared."""
-        path = (self.results or self.folder / "results") / f"{name}.jsonl"
+        path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
         if not path.exists():
             plain, runs = contest()
             arms = [*plain, *(Arm(arm, hemjax.load(run)) for arm, run in runs.items())]

@@ -39,11 +39,12 @@ class NetworkOptions:
     validate_every: int | None = None
     """Gradient steps between validations. (5; reorder: 10)"""
     window: int | None = None
-    """Weights are judged by the mean of this many validations, so that no lucky one picks them. (1; reorder: 5)"""
+    """Weights are judged by the mean of this many validations, so that no lucky one picks them. (1; hem-plus and
+    reorder: 5)"""
     epochs: int | None = None
-    """Updates from each batch. More than one needs a loss such as ppo. (1)"""
+    """Updates from each batch. More than one needs a loss such as ppo. (1; hem-plus: 4)"""
     loss: str | None = None
-    """ppo, or your own, from a `hemjax.losses.Sample` to a number. (REINFORCE)"""
+    """ppo, or your own, from a `hemjax.losses.Sample` to a number. (REINFORCE; hem-plus: ppo)"""
     optimizer: str | None = None
     """Your own, from Optax. (Adam with a clipped norm)"""
     width: int | None = None

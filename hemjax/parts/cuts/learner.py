@@ -26,9 +26,9 @@ class CutsLearner(NetworkLearner):
         return super().learn(base, budget)
 
     def auto_options(self) -> Any:
-        return self.run.config.for_method(
-            "hem-plus", reward=self.run.trials.measure, protocol="every-round", batch_instances=2
-        )
+        """A solve has many rounds to learn from, and the turn is short: so one update and one validation at a time."""
+        brief = {"batch_instances": 2, "epochs": 1, "window": 1}
+        return self.run.config.for_method("hem-plus", reward=self.run.trials.measure, protocol="every-round", **brief)
 
     def named_base(self) -> Policy:
         return Policy.of(PROTOCOLS[self.run.config.protocol], kinds=super().named_base().kinds)

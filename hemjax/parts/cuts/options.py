@@ -12,12 +12,13 @@ _NETWORK = {"width": 128, "attention": "additive", "encoder": "lstm", "decoder":
 _HEM = DEFAULTS | _NETWORK | {"protocol": "single-round", "ratio": None, "ratios": 2, "orders": 2, "imitation_steps": 0}
 _HEM |= {"upper_rate": 5e-4, "lower_rate": 1e-4, "share_root": False}
 _SMALL = {"width": 32, "attention": "dot", "encoder": "set", "decoder": "scores"}
+_QUICK = {"imitation_steps": 800, "upper_rate": 1e-2, "lower_rate": 1e-3, "loss": "ppo", "epochs": 4, "window": 5}
 METHODS = {
     "hem": _HEM,
     "hem-no-h": _HEM,
     "hem-ratio": _HEM | {"ratio": 0.2},
     "hem-ratio-order": _HEM | {"ratio": 0.2},
-    "hem-plus": _HEM | _SMALL | {"imitation_steps": 800, "upper_rate": 1e-2, "lower_rate": 1e-3},
+    "hem-plus": _HEM | _SMALL | _QUICK,
     "sbp": _HEM | {"ratio": 0.2, "width": 32, "decoder": "scores", "lower_rate": 0.02},
 }
 

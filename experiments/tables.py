@@ -46,7 +46,7 @@ def _curves(records: Mapping[str, Record]) -> Figure:
             axes.axhline(1, color="grey", linewidth=1)
             axes.set(title=family, xlabel="solves, with validation's", ylabel="gain on validation", yscale="log")
             plots.plain_ticks(axes.yaxis)
-            axes.legend()
+            axes.legend(loc="lower right", fontsize=7, frameon=True)
         for spare in panes[len(records) :]:
             spare.remove()
     return figure

@@ -38,8 +38,8 @@ class SettingsLearner(Learner):
 
     @property
     def share(self) -> float:  # type: ignore[override]
-        """Where solves time out there are too few to tune with, and the other parts have more to gain."""
-        return 0.2 if self.run.trials.times_out else 0.7
+        """Where solves time out there are too few to tune with, and an LP solver has few options."""
+        return 0.2 if self.run.trials.times_out or self.run.is_for_lps else 0.7
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         return self.adapt(base, budget).parts.get(Settings.name)
@@ -75,7 +75,7 @@ class SettingsLearner(Learner):
     def _open(self, policy: Policy, budget: Budget) -> list[Search]:
         others = [part for part in policy.parts.values() if part.name != Settings.name]
         names = tuple(part.name for part in others)
-        if names not in self._searches and (self._space.knobs or any(part.knobs() for part in others)):
+        if names not in self._searches and _beside(self._space, others, {}).knobs:
             turns = enumerate(budget.split(len(self.run.kinds)))
             self._searches[names] = [self._open_kind(kind, policy, others, turn) for kind, turn in turns]
         searches = self._searches.get(names, [])

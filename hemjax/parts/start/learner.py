@@ -9,9 +9,10 @@ import numpy as np
 from hemjax.data.architecture import GraphArchitecture
 from hemjax.execution.budget import Budget
 from hemjax.learning.learner import Learner
+from hemjax.learning.run import Run
 from hemjax.measuring.race import race
 from hemjax.measuring.trials import Trials
-from hemjax.parts.start.labels import label_file, seconds_per_step
+from hemjax.parts.start.labels import Labelled, label_file, seconds_per_step
 from hemjax.parts.start.part import MOST_STEPS, Start
 from hemjax.parts.start.working_set import WorkingSet
 from hemjax.policy.part import Part
@@ -20,7 +21,7 @@ from hemjax.solvers.solver import Backend, Request, solver_of
 
 ARCHITECTURE = GraphArchitecture(order="none", start=True, width=16, layers=2)
 _MOST_INSTANCES = 100
-_LABELLING_SHARE, _TRAINING_SHARE, _RISK_SHARE = 0.25, 0.6, 0.65  # of the time that is left
+_LABELLING_SHARE, _TRAINING_SHARE, _RISK_SHARE, _DUEL_SHARE = 0.2, 0.6, 0.65, 0.2  # of the time that is left
 _LEAST_SECONDS = 8  # Compiling alone takes half of this.
 _ROUGH_SHARE, _FEWEST_STEPS = 0.06, 16  # of a solve without the start, for the first-order method
 _RISKS = (0.01, 0.03, 0.003, 0.1)
@@ -31,43 +32,68 @@ _SLACK, _LEAST_PATIENCE = 1.5, 0.3  # The deadline is 1.5 slow stock solves, so 
 class StartLearner(Learner):
     share = 0.8
 
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._labelled: list[Labelled] = []
+        self._looked_at = 0  # training instances
+
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         if not self.run.is_for_lps:
             return None
-        start = self._train(base, budget) if budget.left >= _LEAST_SECONDS else None
-        if start is None:
+        start = Start(ARCHITECTURE, {}, self._rough_steps(budget))
+        if budget.left < _LEAST_SECONDS or not (start := self._trained(start, base, budget)).params:
             self.run.notes.append("No optimal basis was found in the time for the part start.")
             return None
-        backend = self.run.runner.backend
-        trials = self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are of the first.
-        best, seconds = fastest(trials, base, uses_of(start, backend), budget.share(_RISK_SHARE))
-        if (found := best.working_set) is None:
-            return best
-        deadline = min(kind.deadline or math.inf for kind in base.kinds)
-        found = replace(found, patience=float(np.clip(_SLACK * seconds / deadline, _LEAST_PATIENCE, 1)))
-        others = [
-            replace(best, working_set=replace(found, solver=solver, method=method))
-            for solver in dict.fromkeys((backend, "highs"))
-            for method in ("", *solver_of(solver).lp_space.starts)
-        ]
-        return fastest(trials, base, [*others, replace(others[0], params={})], budget)[0]
+        return self._best_use(start, base, budget)
 
-    def _train(self, base: Policy, budget: Budget) -> Start | None:
-        run, labelling = self.run, budget.share(_LABELLING_SHARE)
-        instances = run.split.training[:_MOST_INSTANCES]
-        pace = min(run.runner.map_files(seconds_per_step, instances[:2], labelling), default=1.0)
-        steps = int(np.clip(_ROUGH_SHARE * run.trials.typical / max(pace, 1e-6), _FEWEST_STEPS, MOST_STEPS))
+    def finish(self, policy: Policy, budget: Budget) -> Policy:
+        """A working set leaves the settings nothing to tune, so their time goes to more training."""
+        start = policy.parts.get(Start.name)
+        if not (start and start.params and start.working_set) or budget.left < _LEAST_SECONDS:
+            return policy
+        better = self._best_use(self._trained(start, policy, budget), policy, budget.share(1 - _DUEL_SHARE))
+        return policy.with_part(fastest(self._trials(), policy, [start, better], budget)[0])
+
+    def _rough_steps(self, budget: Budget) -> int:
+        pace = min(self.run.runner.map_files(seconds_per_step, self.run.split.training[:2], budget), default=1.0)
+        return int(np.clip(_ROUGH_SHARE * self.run.trials.typical / max(pace, 1e-6), _FEWEST_STEPS, MOST_STEPS))
+
+    def _trained(self, start: Start, base: Policy, budget: Budget) -> Start:
+        run, instances = self.run, self.run.split.training[self._looked_at : _MOST_INSTANCES]
         request = Request(base.settings_for(0), run.config.seed, run.time_limit, basis=True)
-        found = run.runner.map_files(partial(label_file, steps, run.runner.backend, request), instances, labelling)
-        run.runner.solves += len(found)
-        if not (labelled := [one for one in found if one is not None]):
-            return None
+        label = partial(label_file, start.steps, run.runner.backend, request)
+        found = run.runner.map_files(label, instances, budget.share(_LABELLING_SHARE))
+        run.runner.solves, self._looked_at = run.runner.solves + len(found), self._looked_at + len(found)
+        self._labelled += [one for one in found if one is not None]
+        if not self._labelled:
+            return start
         from hemjax.learning.devices import describe_devices
         from hemjax.parts.start.network import train_network
 
-        run.report("device", f"The learner runs on {describe_devices()}.", devices=describe_devices())
-        params = train_network(labelled, ARCHITECTURE, run.config.seed, budget.share(_TRAINING_SHARE))
-        return Start(ARCHITECTURE, params, steps)
+        message = f"The start's network learns from {len(self._labelled)} optimal bases, on {describe_devices()}."
+        run.report("device", message, devices=describe_devices())
+        training = budget.share(_TRAINING_SHARE)
+        params = train_network(self._labelled, start.architecture, start.params, run.config.seed, training)
+        return replace(start, params=params)
+
+    def _best_use(self, start: Start, base: Policy, budget: Budget) -> Start:
+        backend, trials = self.run.runner.backend, self._trials()
+        best, seconds = fastest(trials, base, uses_of(start, backend), budget.share(_RISK_SHARE))
+        if (terms := best.working_set) is None:
+            return best
+        deadline = min(kind.deadline or math.inf for kind in base.kinds)
+        terms = replace(terms, patience=float(np.clip(_SLACK * seconds / deadline, _LEAST_PATIENCE, 1)))
+        others = [
+            replace(best, working_set=replace(terms, solver=solver, method=method))
+            for solver in dict.fromkeys((backend, "highs"))
+            for method in ("", *solver_of(solver).lp_space.starts)
+        ]
+        if start.steps:
+            others.append(replace(others[0], params={}))
+        return fastest(trials, base, others, budget)[0]
+
+    def _trials(self) -> Trials:
+        return self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are of the first.
 
 
 def uses_of(start: Start, backend: Backend) -> list[Start]:

@@ -27,8 +27,11 @@ def log_chances(architecture: GraphArchitecture, params: Params, graph: jraph.Gr
     return jnp.column_stack([states, states[:, BASIC] + jax.nn.log_sigmoid(inside)])
 
 
-def train_network(labelled: list[Labelled], architecture: GraphArchitecture, seed: int, budget: Budget) -> Params:
-    params = initial_graph_params([one.graph for one in labelled], architecture, seed)
+def train_network(
+    labelled: list[Labelled], architecture: GraphArchitecture, params: Params, seed: int, budget: Budget
+) -> Params:
+    """From `params`, or from fresh weights if that is empty."""
+    params = params or initial_graph_params([one.graph for one in labelled], architecture, seed)
     return fit(lesson_of(architecture), params, labelled, example_of, MOST_STEPS, budget)
 
 

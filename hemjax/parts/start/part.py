@@ -39,6 +39,9 @@ class Start(ArrayPart):
     def uses_jax(self) -> bool:
         return bool(self.params)
 
+    def overrules(self, parameter: str) -> bool:
+        return self.working_set is not None
+
     def describe(self) -> str:
         what = "working set" if self.working_set else "start"
         return f"a predicted {what}" if self.params else f"a {what} from a rough solution"

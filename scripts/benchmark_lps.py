@@ -11,6 +11,7 @@ from families import LP_SIZES, prepare
 import hemjax
 from hemjax import Arm, Layout, Policy, Problem
 from hemjax.data.solution import Basis
+from hemjax.data.storage import flatten, unflatten
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance, model_files
 from hemjax.execution.runner import Runner, open_workers
@@ -20,6 +21,7 @@ from hemjax.solvers.files.model_file import file_digest
 from hemjax.training.folder import read_split
 
 _EARLIER_LPS = 8
+_DAMAGE = 0.5  # of each layer's spread
 _RACE_SOLVES = 20  # of stock: the time that the control has to choose its terms
 
 
@@ -31,6 +33,16 @@ def without_network(policy: Policy, training: list[Instance], workers: int | Non
         uses = uses_of(replace(start, params={}), "highs")
         best, _ = fastest(trials, policy, uses, Budget.of(_RACE_SOLVES * deadline / pool.workers))
     return Arm("no network", policy.with_part(best))
+
+
+def damaged(policy: Policy) -> Arm:
+    """Noise on the weights gives predictions that are confident, and often wrong."""
+    start, rng = policy.parts["start"], np.random.default_rng(0)
+    weights = {
+        name: one if name.startswith("scaler") else np.float32(one + rng.normal(0, _DAMAGE * one.std(), one.shape))
+        for name, one in flatten(start.params).items()
+    }
+    return Arm("damaged network", policy.with_part(replace(start, params=unflatten(weights))))  # type: ignore[arg-type]
 
 
 def nearest_basis(training: list[Instance], test: Path) -> Arm:
@@ -73,7 +85,7 @@ def main(
     policy = hemjax.train(folder, out / "run", minutes=minutes, relax=True, workers=workers)
     training, rivals = read_split(out / "run").training, []
     if "start" in policy.parts:
-        rivals = [without_network(policy, training, workers), nearest_basis(training, test)]
+        rivals = [without_network(policy, training, workers), nearest_basis(training, test), damaged(policy)]
     hemjax.evaluate(test, out / "run", out / "evaluation", seeds=seeds, rivals=rivals, controls=False, workers=workers)
 
 

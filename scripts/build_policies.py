@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from families import LARGE_SIZES, TARGET_SEED, TRAINING_INSTANCES, prepare
+from families import LARGE_SIZES, TARGET_SEED, prepare
 
 import hemjax
 from hemjax.policy.file import SHIPPED
@@ -15,10 +15,17 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "auctions": ("auctions", {"solver": "scip"}),
     "knapsack": ("knapsack", {"solver": "scip", "minutes": 2}),
     "item-placement-lp": ("item-placement", {"relax": True, "minutes": 2}),
+    "load-balancing-lp": ("load-balancing", {"relax": True, "minutes": 10, "workers": 1}),
+    "indset-hem": ("indset", {"method": "hem", "share_root": True, "minutes": 6000, "time_limit": 5}),
     "indset-bound": (
         "indset",
         {"method": "hem-plus", "reward": "bound", "ratio": 0.2, "minutes": 0.5, "time_limit": 5},
     ),
+}
+_INSTANCES: dict[str, dict[str, int]] = {
+    "load-balancing-lp": {"count": 40},
+    "indset-hem": {"count": 400, "nodes": 300},
+    "indset-bound": {"count": 60},
 }
 _TARGETS = 16
 _TARGET_OPTIONS: dict[str, Any] = {"minutes": 9, "time_limit": 6, "parts": ["settings", "local_search", "prediction"]}
@@ -28,7 +35,7 @@ def main(out: Path = Path("runs/policies"), names: tuple[str, ...] = tuple(RECIP
     """Train each policy in a folder under `out`, where a repeated command resumes."""
     for name in names:
         family, options = RECIPES[name]
-        training, _ = prepare(family, out / name, 60 if name == "indset-bound" else TRAINING_INSTANCES)
+        training, _ = prepare(family, out / name, **_INSTANCES.get(name, {}))
         policy = hemjax.train(training, run := out / name / "run", **options)
         if name in LARGE_SIZES:
             targets = out / name / "targets"

@@ -27,6 +27,7 @@ SLACK = {
     "nonlinear_share": 0.01,
 }
 _NAMES = list(SLACK)
+_SIZES = _NAMES.index("log_columns"), _NAMES.index("log_rows")
 _SLACKS = np.array(list(SLACK.values()))
 _COUNTED_FROM_ONE = ("log_rows", "log_row_length")  # These are the logarithm of one more than the count.
 _SAMPLE = 200
@@ -122,8 +123,11 @@ class Envelope:
 
     def growth(self, traits: Traits) -> float:
         """How many times more rows or columns than the largest instance in range, and at least 1."""
-        sizes = [_NAMES.index("log_columns"), _NAMES.index("log_rows")]
-        return math.exp(max(0, *(traits[size] - self.high[size] for size in sizes)))
+        return math.exp(max(0, *(traits[size] - self.high[size] for size in _SIZES)))
+
+    def stretched(self, factor: float) -> Envelope:
+        """To that many times the rows and the columns."""
+        return Envelope(self.low, [end + math.log(factor) * (index in _SIZES) for index, end in enumerate(self.high)])
 
 
 def envelope_of(instances: Sequence[Traits]) -> Envelope:

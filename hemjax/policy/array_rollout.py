@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -59,7 +60,9 @@ def plan_for(problem: Problem, policy: Policy, solve: SolveContext) -> Plan:
 def _solve_guarded(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> _Solved:
     """Under the safety net, stock has the last word on all but a proven optimum or the user's own time limit."""
     with solve.clock.deciding():
-        admission = admit(job.policy.kinds, lambda: problem_traits(problem), SIMPLEX_GROWTH, safety_net=job.safety_net)
+        reach = max(part.reach for part in job.policy.parts.values())
+        traits = partial(problem_traits, problem)
+        admission = admit(job.policy.kinds, traits, SIMPLEX_GROWTH, safety_net=job.safety_net, reach=reach)
     if not problem.is_lp and solver_of(backend).is_for_lps(job.policy.settings_for(admission.kind)):
         admission = Admission(unlike="the policy's settings are for LPs, and this model has integer variables")
     if admission.unlike:

@@ -131,6 +131,11 @@ class Part:
         """Whether it may. It then cannot run in a forked process."""
         return True
 
+    @property
+    def reach(self) -> float:
+        """On arrays, the safety net admits instances that many times larger than it would without this part."""
+        return 1
+
     def describe(self) -> str:
         """A phrase for the user, which can follow "with"."""
         return f"the part {self.name}"

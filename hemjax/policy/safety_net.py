@@ -49,14 +49,19 @@ class Admission:
     tuned_on_time_outs: bool = False
 
 
-def admit(kinds: Sequence[Kind], find_traits: Callable[[], Traits], growth: int, *, safety_net: bool) -> Admission:
-    """Find the nearest kind. Its times grow with the power `growth` of the instance's excess size."""
+def admit(
+    kinds: Sequence[Kind], find_traits: Callable[[], Traits], growth: int, *, safety_net: bool, reach: float = 1
+) -> Admission:
+    """Find the nearest kind. Its times grow with the power `growth` of the instance's excess size.
+
+    An instance may be `reach` times larger than would otherwise count as alike.
+    """
     index, scale = 0, 1.0
     if kinds[1:] or (safety_net and kinds[0].envelope):
         traits = find_traits()
         index = min(range(len(kinds)), key=lambda own: _unlikeness(kinds[own], traits))
         if safety_net and (envelope := kinds[index].envelope):
-            if envelope.distance(traits) > 1:
+            if envelope.stretched(reach).distance(traits) > 1:
                 return Admission(index, f"{UNLIKE}: {envelope.furthest(traits)}")
             scale = envelope.growth(traits) ** growth
     if not safety_net:

@@ -6,6 +6,7 @@ import pytest
 import hemjax
 from hemjax import Policy, SolveContext
 from hemjax.data.generators import load_balancing, production_planning
+from hemjax.data.likeness import envelope_of, problem_traits
 from hemjax.data.solution import BASIC, LOWER, find_fault
 from hemjax.execution.budget import UNLIMITED
 from hemjax.measuring.trials import Trials
@@ -97,3 +98,10 @@ def test_a_users_first_solve_loads_jax_only_for_a_long_lp(plan, monkeypatch, dea
     part = Start(learner.ARCHITECTURE, {"weights": np.zeros(1)}, 0, WorkingSet())
     own = hemjax.solve(plan, Policy([part], solver="highs", kinds=[Kind(deadline=deadline)]))
     assert (own.iterations < hemjax.solve(plan).iterations) == acts
+
+
+def test_a_working_set_is_trusted_on_larger_lps_than_settings_are(plan):
+    small = production_planning(np.random.default_rng(1), products=4, periods=8).relaxed()
+    kinds = [Kind(envelope_of([problem_traits(small)]))]
+    policies = (Policy.of({"presolve": "off"}, *parts, solver="highs", kinds=kinds) for parts in ([ROUGH], []))
+    assert [bool(hemjax.solve(plan, policy).fallback) for policy in policies] == [False, True]

@@ -19,6 +19,7 @@ from hemjax.policy.networks import call_on_host, weights_on_host
 from hemjax.policy.part import ArrayPart, Part, Plan, SolveContext
 
 MOST_STEPS = 1000
+_REACH = 4
 _WORTH_LOADING = 5.0  # seconds of deadline. A solve that is expected to be shorter cannot win back loading JAX.
 
 
@@ -38,6 +39,11 @@ class Start(ArrayPart):
     @property
     def uses_jax(self) -> bool:
         return bool(self.params)
+
+    @property
+    def reach(self) -> float:
+        """A node's features do not grow with the LP, and a working set's mistakes are mended."""
+        return _REACH if self.working_set else 1
 
     def overrules(self, parameter: str) -> bool:
         return self.working_set is not None

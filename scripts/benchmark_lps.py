@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import tyro
-from families import LP_SIZES, prepare
+from families import LP_SIZES, TEST_SEED, prepare
 
 import hemjax
 from hemjax import Arm, Layout, Policy, Problem
@@ -69,7 +69,14 @@ def _started(basis: Basis, problem: Problem, rng: np.random.Generator) -> Layout
 
 
 def main(
-    family: str, /, out: Path, minutes: float = 15, instances: int = 50, seeds: int = 1, workers: int | None = None
+    family: str,
+    /,
+    out: Path,
+    minutes: float = 15,
+    instances: int = 50,
+    seeds: int = 1,
+    workers: int | None = None,
+    test_seed: int = TEST_SEED,
 ) -> None:
     """Repeating the command resumes it.
 
@@ -80,8 +87,9 @@ def main(
         instances: How many to generate for training and validation.
         seeds: Solver seeds per test instance.
         workers: Solver processes. Default: the cores available.
+        test_seed: Of the generated test instances.
     """
-    folder, test = prepare(family, out, instances, **LP_SIZES.get(family, {}))
+    folder, test = prepare(family, out, instances, test_seed=test_seed, **LP_SIZES.get(family, {}))
     policy = hemjax.train(folder, out / "run", minutes=minutes, relax=True, workers=workers)
     training, rivals = read_split(out / "run").training, []
     if "start" in policy.parts:

@@ -22,13 +22,18 @@ LP_SIZES: dict[str, dict[str, Any]] = {
 
 
 def prepare(
-    family: str, out: Path, count: int = TRAINING_INSTANCES, tests: int = TEST_INSTANCES, **sizes: Any
+    family: str,
+    out: Path,
+    count: int = TRAINING_INSTANCES,
+    tests: int = TEST_INSTANCES,
+    test_seed: int = TEST_SEED,
+    **sizes: Any,
 ) -> tuple[Path, Path]:
     """`family` names a generator, or a folder of which evenly spaced files, at most half, become the test set."""
     training, test = out / "training", out / "test"
     if family in GENERATORS:
         hemjax.generate(family, training, count=count, seed=TRAINING_SEED, **sizes)
-        hemjax.generate(family, test, count=tests, seed=TEST_SEED, **sizes)
+        hemjax.generate(family, test, count=tests, seed=test_seed, **sizes)
         return training, test
     files = sorted(Path(family).iterdir())
     held_out = files[:: max(len(files) // TEST_INSTANCES, 2)][:tests]

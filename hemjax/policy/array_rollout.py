@@ -149,7 +149,6 @@ def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) ->
 def _request(problem: Problem, backend: Backend, job: Job, plan: Plan, solve: SolveContext) -> Request:
     request = replace(solve.request, parameters=solver_of(backend).careful if job.careful else plan.parameters)
     if problem.is_lp:
-        # What the parts have spent does not count toward the deadline, as they may have left the solver all the work.
         request = _limited(request, _less(job.time_limit, solve.clock.policy_seconds), solve)
         return replace(request, start=plan.layout.ordered_start(), basis=job.interactive, exchange=None)
     first, order = request.first_solution, plan.layout.columns

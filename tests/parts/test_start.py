@@ -7,7 +7,7 @@ import hemjax
 from hemjax import Policy, SolveContext
 from hemjax.data.generators import load_balancing, production_planning
 from hemjax.data.likeness import envelope_of, problem_traits
-from hemjax.data.solution import BASIC, LOWER, find_fault
+from hemjax.data.solution import BASIC, LOWER, Solution, find_fault
 from hemjax.execution.budget import UNLIMITED
 from hemjax.measuring.trials import Trials
 from hemjax.parts.start import learner, network, working_set
@@ -41,7 +41,7 @@ def guess_at(problem, wrong=0.0):
 @pytest.mark.parametrize(("wrong", "most"), [(0, 0.1), (0.05, 1)])
 def test_a_working_set_ends_at_the_optimal_basis_and_saves_iterations(plan, maximize, wrong, most):
     problem = replace(plan, cost=-plan.cost, maximize=True) if maximize else plan
-    basis, iterations = find_basis(problem, guess_at(problem, wrong), WorkingSet(), 0, np.inf)
+    basis, iterations = find_basis(problem, guess_at(problem, wrong), WorkingSet())
     solution = HIGHS.solve(problem, Request(start=basis))
     assert (solution.status, solution.iterations, find_fault(problem, solution)) == ("optimal", 0, None)
     assert iterations < most * HIGHS.solve(problem, Request()).iterations
@@ -50,16 +50,22 @@ def test_a_working_set_ends_at_the_optimal_basis_and_saves_iterations(plan, maxi
 def test_a_guess_that_leaves_no_solution_gives_no_basis(plan):
     nothing_is_basic = np.log(np.tile([1, 1e-9, 1e-9, 1e-9], (sum(plan.matrix.shape), 1)))
     nothing_is_basic[0, BASIC] = 0
-    assert find_basis(plan, nothing_is_basic, WorkingSet(), 0, np.inf).basis is None
+    assert find_basis(plan, nothing_is_basic, WorkingSet()).basis is None
 
 
-def test_out_of_patience_the_solve_is_that_of_the_settings(plan):
-    hasty, settings = replace(ROUGH, working_set=WorkingSet(patience=1e-9)), {"simplex_strategy": 4}
-    kinds = [Kind(deadline=60)]
-    own, plain = (
-        hemjax.solve(plan, Policy.of(settings, *parts, solver="highs", kinds=kinds)) for parts in ([hasty], [])
-    )
-    assert (own.objective, own.iterations, own.fallback) == (pytest.approx(plain.objective), plain.iterations, None)
+def test_out_of_time_for_a_working_set_the_solve_is_stocks_and_is_not_repeated(plan):
+    policy = Policy.of({"simplex_strategy": 4}, ROUGH, solver="highs", kinds=[Kind(deadline=1e-9)])
+    own, stock = hemjax.solve(plan, policy), hemjax.solve(plan)
+    assert (own.objective, own.iterations, own.fallback) == (pytest.approx(stock.objective), stock.iterations, None)
+
+
+def test_out_of_patience_a_round_with_no_optimum_is_the_last(plan, monkeypatch):
+    rounds = []
+    monkeypatch.setattr(working_set, "_solve_on", lambda *given: rounds.append(given) or Solution("infeasible", 0))
+    for patience, count in ((0, 1), (np.inf, 3)):
+        assert find_basis(plan, guess_at(plan), WorkingSet(), patience=patience).basis is None
+        assert len(rounds) == count
+        rounds.clear()
 
 
 def test_values_duals_and_basis_are_the_whole_lps_and_the_users_time_limit_holds(tmp_path):

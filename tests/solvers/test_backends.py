@@ -61,7 +61,7 @@ def test_any_guess_at_a_working_set_keeps_the_answer(backend, seed, feasible, is
     problem = random_lp(seed, feasible)
     chances = np.random.default_rng(seed).dirichlet([0.5] * 3, sum(problem.matrix.shape))
     guess = np.log(np.column_stack([chances, chances[:, BASIC] / 2]) + 1e-9)
-    basis = find_basis(problem, guess, WorkingSet(risk, is_bold, backend), 0, np.inf).basis
+    basis = find_basis(problem, guess, WorkingSet(risk, is_bold, backend)).basis
     solution, (status, objective) = solve_problem(backend, problem, Request(start=basis)), reference(problem)
     assert (solution.status, find_fault(problem, solution)) == (status, None)
     assert status != "optimal" or problem.cost @ solution.values + problem.offset == objective

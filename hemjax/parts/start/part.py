@@ -54,6 +54,7 @@ class Start(ArrayPart):
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         if self.params and solve.waits_for_jax and solve.deadline < _WORTH_LOADING:
+            solve.deadline = math.inf
             return replace(plan, parameters={})  # The settings may suit only a solve that has a start.
         began = time.process_time() - solve.clock.setup_seconds
         # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
@@ -66,13 +67,14 @@ class Start(ArrayPart):
             started = plan.arranged(problem, Layout(start=likely_basis(plan.problem, log_chances)))
             plain = graph._replace(nodes=graph.nodes[:, : len(NODE_FEATURES)])
             return replace(started, graph=plain, state_logits=log_chances[:, :INSIDE])
-        limit = solve.request.time_limit
-        seconds = min(self.working_set.patience * solve.deadline, math.inf if limit is None else limit)
-        seconds -= time.process_time() - solve.clock.setup_seconds - began
-        basis, iterations = find_basis(plan.problem, log_chances, self.working_set, solve.seed, seconds)
-        plan = replace(plan, iterations=plan.iterations + iterations)
-        # The settings were tuned for a solve from nothing. Under some of them the solver would ignore the basis.
-        return plan if basis is None else replace(plan.arranged(problem, Layout(start=basis)), parameters={})
+        spent, limit = time.process_time() - solve.clock.setup_seconds - began, solve.request.time_limit
+        seconds = (math.inf if limit is None else limit) - spent, self.working_set.patience * solve.deadline - spent
+        basis, iterations = find_basis(plan.problem, log_chances, self.working_set, solve.seed, *seconds)
+        # Under some settings the solver would ignore the basis.
+        plan = replace(plan, parameters={}, iterations=plan.iterations + iterations)
+        if basis is None:
+            solve.deadline = math.inf  # What follows is stock's own solve, so handing it over would only repeat it.
+        return plan.arranged(problem, Layout(start=basis))
 
     def controls(self, training: dict[str, Any]) -> dict[str, Part]:
         return {"the start with no network": replace(self, params={})} if self.params and self.steps else {}

@@ -34,7 +34,7 @@ class WorkingSet:
     method: str = ""
     """For the first round, one of the starting points in the solver's options. Default: stock."""
     patience: float = 1.0
-    """The share of the safety net's deadline after which the whole LP is solved from nothing."""
+    """The share of the safety net's deadline after which further rounds are given up."""
 
     def __post_init__(self) -> None:
         require_choices(self)
@@ -53,14 +53,27 @@ class _Face(NamedTuple):
     at_upper: np.ndarray  # [nodes] bool: the bound that a node is likelier to be at
 
 
-def find_basis(problem: Problem, log_chances: np.ndarray, terms: WorkingSet, seed: int, seconds: float) -> Outcome:
-    """`log_chances` is [nodes, 4]."""
+def find_basis(
+    problem: Problem,
+    log_chances: np.ndarray,
+    terms: WorkingSet,
+    seed: int = 0,
+    time_limit: float = math.inf,
+    patience: float = math.inf,
+) -> Outcome:
+    """`log_chances` is [nodes, 4]. Only the first round may go on past `patience` seconds, up to the time limit.
+
+    If that round has an optimum, the repairs also get as long again as it took: a hard LP is hard for stock too.
+    """
     solver, chances, retreats = solver_of(terms.solver), np.exp(log_chances), list(_RETREATS)
     space = solver.lp_space
     parameters, primal = (space.parameters(space.starts.get(name, {})) for name in (terms.method, "primal"))
-    face, basis, iterations, end = _likely_face(problem, chances, terms), None, 0, time.process_time() + seconds
-    for _ in range(_MOST_ROUNDS):
-        if (left := end - time.process_time()) <= 0:
+    face, basis, iterations, started = _likely_face(problem, chances, terms), None, 0, time.process_time()
+    for turn in range(_MOST_ROUNDS):
+        spent = time.process_time() - started
+        if turn == 1 and basis:
+            patience = max(patience, 2 * spent)
+        if (left := min(time_limit, patience if turn else math.inf) - spent) <= 0:
             return Outcome(None, iterations)
         request = Request(parameters, seed, left if left < math.inf else None, basis, basis=True)
         solution = _solve_on(problem, face, terms.solver, request)

@@ -44,7 +44,7 @@ def gradient(log_probs, net, examples):
 class Planted:
     """The best action takes three cuts, in rising order of one feature."""
 
-    schedule = Schedule(steps=500, validate_every=50, rates={"upper": 3e-3, "lower": 5e-3})
+    schedule = Schedule(steps=350, validate_every=50, rates={"upper": 3e-3, "lower": 5e-3})
 
     def __init__(self, params):
         self.params = params

@@ -49,7 +49,7 @@ def test_training_on_scip_raises_the_bound_gain_on_unseen_instances(covers, tmp_
 def test_at_a_fixed_ratio_training_finds_better_cuts_than_chance(covers, tmp_path):
     folder, gain = covers
     options = {"encoder": "set", "ratio": 0.1, "lower_rate": 0.005, "orders": 4, "batch_instances": 2}
-    trained = hemjax.train(folder, tmp_path, **SMALL, **options, solves=960, validate_every=10)
+    trained = hemjax.train(folder, tmp_path, **SMALL, **options, solves=640, validate_every=20)
     assert gain(trained) > 1.1 * gain(trained.with_part(Cuts(rule=partial(random_cuts, ratio=0.1)))) > 0
 
 

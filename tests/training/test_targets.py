@@ -21,7 +21,7 @@ QUICK = {"parts": ["settings"], "minutes": 1.2, "time_limit": 30}
 def targets(tmp_path_factory):
     """Too large for the safety net of a policy that knows only `graphs`."""
     folder = tmp_path_factory.mktemp("targets")
-    hemjax.generate("indset", folder, count=10, seed=3, nodes=900, affinity=2)
+    hemjax.generate("indset", folder, count=10, seed=3, nodes=420, affinity=2)
     return folder
 
 

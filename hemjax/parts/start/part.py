@@ -20,7 +20,7 @@ from hemjax.policy.part import ArrayPart, Part, Plan, SolveContext
 
 MOST_STEPS = 1000
 _REACH = 4
-_WORTH_LOADING = 5.0  # seconds of deadline. A solve that is expected to be shorter cannot win back loading JAX.
+_WORTH_LOADING = 3.0  # seconds of deadline. A solve that is expected to be shorter cannot win back loading JAX.
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,9 +37,8 @@ def publish_records(study: Study, name: str, records: Mapping[str, Record], base
 
 
 def _curves(records: Mapping[str, Record]) -> Figure:
-    columns = min(len(records), 3)
-    with plots.canvas(columns, rows=-(-len(records) // columns)) as (figure, panes):
-        for axes, (family, record) in zip(panes, records.items(), strict=False):
+    with plots.grid(len(records)) as (figure, panes):
+        for axes, (family, record) in zip(panes, records.items(), strict=True):
             for arm, row in record.rows.items():
                 if row.curve:
                     axes.plot(*zip(*row.curve, strict=True), linewidth=1, label=arm)
@@ -47,6 +46,4 @@ def _curves(records: Mapping[str, Record]) -> Figure:
             axes.set(title=family, xlabel="solves, with validation's", ylabel="gain on validation", yscale="log")
             plots.plain_ticks(axes.yaxis)
             axes.legend(loc="lower right", fontsize=7, frameon=True)
-        for spare in panes[len(records) :]:
-            spare.remove()
     return figure

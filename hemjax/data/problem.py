@@ -40,6 +40,10 @@ class Problem:
         """The lower and the upper ones [columns + rows], of each column and then of each row's activity."""
         return np.append(self.lower, self.row_lower), np.append(self.upper, self.row_upper)
 
+    def node_values(self, values: np.ndarray) -> np.ndarray:
+        """[columns + rows]: the columns' `values`, and then the rows' activities."""
+        return np.append(values, self.matrix @ values)
+
     def relaxed(self) -> Problem:
         return replace(self, is_integer=np.zeros_like(self.is_integer))
 

@@ -45,6 +45,16 @@ def canvas(columns: int = 1, *, rows: int = 1, width: float = 4.4, height: float
         yield figure, figure.subplots(rows, columns, squeeze=False).ravel()
 
 
+@contextmanager
+def grid(count: int, columns: int = 3, **size: float) -> Iterator[tuple[Figure, Any]]:
+    """A `canvas` with `count` axes, in rows of at most `columns`."""
+    columns = min(count, columns)
+    with canvas(columns, rows=-(-count // columns), **size) as (figure, panes):
+        for spare in panes[count:]:
+            spare.remove()
+        yield figure, panes[:count]
+
+
 def render(figure: Figure, kind: str) -> bytes:
     with matplotlib.rc_context(_STYLE):
         figure.savefig(image := io.BytesIO(), format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
@@ -102,9 +112,8 @@ def learning_curves(metrics: Sequence[dict[str, Any]]) -> Figure | None:
     shown = [key for key in _CURVES if lines[key]]
     if not shown:
         return None
-    columns = min(len(shown), 3)
-    with canvas(columns, rows=-(-len(shown) // columns), width=3.8, height=2.8) as (figure, panes):
-        for axes, key in zip(panes, shown, strict=False):
+    with grid(len(shown), width=3.8, height=2.8) as (figure, panes):
+        for axes, key in zip(panes, shown, strict=True):
             axes.plot(
                 *zip(*lines[key], strict=True), linewidth=0.9, marker="." if key == "gain" else "", label="samples"
             )
@@ -117,8 +126,6 @@ def learning_curves(metrics: Sequence[dict[str, Any]]) -> Figure | None:
                 for _, level in lines["baseline"][-1:]:
                     axes.axhline(level, color="grey", linestyle="--", linewidth=1, label="validation, no network")
                 axes.legend()
-        for spare in panes[len(shown) :]:
-            spare.remove()
     return figure
 
 
@@ -138,10 +145,9 @@ def strips(panels: Mapping[str, Mapping[str, np.ndarray]], title: str = "", widt
 
 def intervals(panels: Mapping[str, Mapping[str, tuple[float, float, float]]], label: str) -> Figure:
     """For each panel, each name's ratio with the ends of its interval."""
-    columns = 2 if len(panels) == 4 else min(len(panels), 3)
     height = 1.1 + 0.26 * max(map(len, panels.values()))
-    with canvas(columns, rows=-(-len(panels) // columns), height=height) as (figure, panes):
-        for axes, (title, rows) in zip(panes, panels.items(), strict=False):
+    with grid(len(panels), 2 if len(panels) == 4 else 3, height=height) as (figure, panes):
+        for axes, (title, rows) in zip(panes, panels.items(), strict=True):
             middle, low, high = np.array(list(rows.values())).T
             axes.axvline(1, color="grey", linewidth=1)
             axes.hlines(range(len(rows)), low, high)
@@ -151,8 +157,6 @@ def intervals(panels: Mapping[str, Mapping[str, tuple[float, float, float]]], la
             if low.min() > 0:
                 axes.set_xscale("log")
                 plain_ticks(axes.xaxis)
-        for spare in panes[len(panels) :]:
-            spare.remove()
     return figure
 
 

@@ -32,7 +32,7 @@ def label(problem: Problem, steps: int, backend: Backend, request: Request) -> L
         return None
     if solution.basis is None or solution.values is None or np.all((states := np.concatenate(solution.basis)) == FREE):
         return None
-    (lower, upper), values = problem.node_bounds, np.append(solution.values, problem.matrix @ solution.values)
+    (lower, upper), values = problem.node_bounds, problem.node_values(solution.values)
     states[(lower == upper) & (states != BASIC)] = LOWER
     return Labelled(observe(problem, steps), states, np.minimum(values - lower, upper - values) > TOLERANCE)
 

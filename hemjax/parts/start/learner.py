@@ -40,8 +40,10 @@ class StartLearner(Learner):
     def learn(self, base: Policy, budget: Budget) -> Part | None:
         if not self.run.is_for_lps:
             return None
-        start = Start(ARCHITECTURE, {}, self._rough_steps(budget))
-        if budget.left < _LEAST_SECONDS or not (start := self._trained(start, base, budget)).params:
+        start = None
+        if budget.left >= _LEAST_SECONDS:
+            start = self._trained(Start(ARCHITECTURE, {}, self._rough_steps(budget)), base, budget)
+        if start is None or not start.params:
             self.run.notes.append("No optimal basis was found in the time for the part start.")
             return None
         return self._best_use(start, base, budget)
@@ -88,9 +90,7 @@ class StartLearner(Learner):
             for solver in dict.fromkeys((backend, "highs"))
             for method in ("", *solver_of(solver).lp_space.starts)
         ]
-        if start.steps:
-            others.append(replace(others[0], params={}))
-        return fastest(trials, base, others, budget)[0]
+        return fastest(trials, base, [*others, replace(others[0], params={})], budget)[0]
 
     def _trials(self) -> Trials:
         return self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are of the first.

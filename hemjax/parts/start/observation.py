@@ -44,7 +44,7 @@ def _rough_features(
     """In the method's own metric, where distances and prices compare. A row stands for its activity."""
     columns, scales = len(problem.cost), rough.node_scales
     lower, upper = problem.node_bounds
-    values, prices = np.append(rough.values, problem.matrix @ rough.values), np.append(rough.reduced_costs, rough.duals)
+    values, prices = problem.node_values(rough.values), np.append(rough.reduced_costs, rough.duals)
     room = np.minimum(values - lower, upper - values)
     local = np.append(
         prices[:columns] / (column_terms + np.abs(problem.cost) + _TINY), room[columns:] / (row_terms + _TINY)

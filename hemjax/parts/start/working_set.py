@@ -139,7 +139,7 @@ def _mistakes(problem: Problem, face: _Face, solution: Solution) -> tuple[np.nda
     """The fixed nodes that would gain by leaving their bound, and the freed ones that are beyond theirs."""
     assert solution.values is not None and solution.duals is not None
     (lower, upper), duals = problem.node_bounds, -solution.duals if problem.maximize else solution.duals
-    values = np.append(solution.values, problem.matrix @ solution.values)
+    values = problem.node_values(solution.values)
     prices = np.append(problem.minimised_cost - duals @ problem.matrix, duals)
     gains = np.where(face.at_upper, prices, -prices) > _TOLERANCE
     return face.fixed & gains & (lower < upper), face.freed & (np.maximum(lower - values, values - upper) > _TOLERANCE)

@@ -17,6 +17,7 @@ from hemjax.execution.instances import Instance, model_files
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.trials import Trials
 from hemjax.parts.start.learner import fastest, uses_of
+from hemjax.parts.start.part import MOST_STEPS
 from hemjax.solvers.files.model_file import file_digest
 from hemjax.training.folder import read_split
 
@@ -31,7 +32,10 @@ def without_network(policy: Policy, training: list[Instance], workers: int | Non
     with open_workers(workers, None) as pool:
         trials = Trials(Runner(pool, relax=True, backend="highs"), training, "time", 3 * deadline, deadline / 2)
         uses = uses_of(replace(start, params={}), "highs")
-        best, _ = fastest(trials, policy, uses, Budget.of(_RACE_SOLVES * deadline / pool.workers))
+        first, second = Budget.of(_RACE_SOLVES * deadline / pool.workers).split(2)
+        best, _ = fastest(trials, policy, uses, first)
+        counts = dict.fromkeys(min(best.steps * factor, MOST_STEPS) for factor in (1, 2, 4))
+        best, _ = fastest(trials, policy, [replace(best, steps=steps) for steps in counts], second)
     return Arm("no network", policy.with_part(best))
 
 

@@ -44,6 +44,11 @@ class Problem:
         """[columns + rows]: the columns' `values`, and then the rows' activities."""
         return np.append(values, self.matrix @ values)
 
+    def node_prices(self, duals: np.ndarray) -> np.ndarray:
+        """[columns + rows]: the reduced costs, and then a solution's `duals`, both as those of the minimisation."""
+        duals = -duals if self.maximize else duals
+        return np.append(self.minimised_cost - duals @ self.matrix, duals)
+
     def relaxed(self) -> Problem:
         return replace(self, is_integer=np.zeros_like(self.is_integer))
 

@@ -61,9 +61,9 @@ def find_fault(problem: Problem, solution: Solution) -> str | None:
         return VIOLATED
     if solution.duals is None:
         return None
-    cost, duals = problem.minimised_cost, -solution.duals if problem.maximize else solution.duals
+    cost, (reduced_costs, duals) = problem.cost, np.split(problem.node_prices(solution.duals), [len(values)])
     sizes = np.abs(cost) + np.abs(duals) @ weights
-    gap = _slack_value(cost - duals @ problem.matrix, values, problem.lower, problem.upper, sizes)
+    gap = _slack_value(reduced_costs, values, problem.lower, problem.upper, sizes)
     gap += _slack_value(duals, activities, problem.row_lower, problem.row_upper, np.zeros(1))
     return None if gap <= TOLERANCE * max(1, np.abs(cost) @ np.abs(values)) else "its duals do not prove it optimal"
 

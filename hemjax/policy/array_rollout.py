@@ -36,7 +36,7 @@ def run_arrays(problem: Problem, job: Job) -> Rollout:
     with naming(job.path):
         backend = choose_backend(job.solver, job.policy, problem.is_lp)
     notes: list[str] = []
-    solve = SolveContext(Clock(), notes.append, job.seed, job.noise, one_off=job.interactive)
+    solve = SolveContext(Clock(), notes.append, job.seed, job.noise, one_off=job.interactive, backend=backend)
     is_stock = job.policy.is_stock
     result, values = _solve_stock(problem, backend, job) if is_stock else _solve_guarded(problem, backend, job, solve)
     reports = {} if values is None else {probe.name: probe.read(problem, values) for probe in job.probes}
@@ -106,6 +106,8 @@ def _hand_over(problem: Problem, backend: Backend, job: Job, spent: _Solved, cau
 def _solve(problem: Problem, backend: Backend, job: Job, solve: SolveContext) -> _Solved:
     file, clock, solve.request = str(job.path), solve.clock, _limited(job.request(), job.time_limit, solve)
     plan = Plan(problem) if job.policy.is_stock else plan_for(problem, job.policy, solve)
+    if plan.is_stocks:
+        solve.deadline = math.inf
     attempt = plan.attempt if plan.attempt is not None and find_fault(problem, plan.attempt) is None else None
     clock.policy_seconds -= attempt.seconds if attempt else 0  # They are a solver's.
     if attempt is not None and attempt.status != "time_limit":

@@ -20,6 +20,10 @@ class Clock:
         self._model, self._extends_limit = model, extends_limit
         self._paused = 0.0
 
+    def now(self) -> float:
+        """The process's time, which stands still while compiling."""
+        return time.process_time() - self.setup_seconds
+
     def solving_seconds(self) -> float:
         """SCIP's own clock, less the time spent compiling."""
         return self._model.getSolvingTime() - self._paused if self._model is not None else 0.0
@@ -27,11 +31,11 @@ class Clock:
     @contextmanager
     def deciding(self) -> Iterator[None]:
         """Around features and decisions."""
-        started, before = time.process_time() - self.setup_seconds, self.policy_seconds
+        started, before = self.now(), self.policy_seconds
         try:
             yield
         finally:
-            self.policy_seconds = before + time.process_time() - self.setup_seconds - started
+            self.policy_seconds = before + self.now() - started
 
     @contextmanager
     def compiling(self) -> Iterator[None]:

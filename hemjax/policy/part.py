@@ -49,6 +49,7 @@ class SolveContext:
     kind: int = 0  # which of the policy's kinds of instance this is
     deadline: float = math.inf  # seconds after which the safety net hands the solve over
     one_off: bool = False  # a user waits for this solve, so import and compilation cost them time too
+    backend: Backend = "scip"  # on arrays: the solver that gives the answer
     request: Request = field(default_factory=Request)  # on arrays: the user's limits, start and log
     samples: dict[str, list] = field(default_factory=dict)  # by part, the choices that its learner wants back
     overrides: Overrides = None  # type: ignore[assignment]  # inside SCIP: sets parameters, and has the user's choices
@@ -106,6 +107,7 @@ class Plan:
     graph: Graph | None = None  # of `problem`, if a part has built it
     state_logits: np.ndarray | None = None  # [columns + rows, 3] of `problem`, if a part has predicted the basis
     iterations: int = 0  # of the simplex method, that a part has spent on finding the start
+    is_stocks: bool = False  # A part has given up, and what is left is stock's own solve, which has no deadline.
     guides: tuple[GuidePart, ...] = ()  # that a search for a MILP's first solution goes by
     attempt: Solution | None = None  # what SCIP made of the original MILP, if a part has given it a turn
 
@@ -135,6 +137,11 @@ class Part:
     def reach(self) -> float:
         """On arrays, the safety net admits instances that many times larger than it would without this part."""
         return 1
+
+    @property
+    def does_the_solving(self) -> bool:
+        """Whether it leaves the solver next to nothing to do, so that other parts have nothing to gain."""
+        return False
 
     def describe(self) -> str:
         """A phrase for the user, which can follow "with"."""

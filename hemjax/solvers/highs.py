@@ -178,7 +178,7 @@ def _as_highs_basis(start: Basis) -> highspy.HighsBasis:
 
 def _basis(highs: highspy.Highs) -> Basis:
     basis = highs.getBasis()
-    return Basis(*(np.fromiter(map(int, states), np.int8) for states in (basis.col_status, basis.row_status)))
+    return Basis(*(np.frombuffer(bytearray(states), np.int8) for states in (basis.col_status, basis.row_status)))
 
 
 def _is_simplex(candidate: Candidate) -> bool:
@@ -251,5 +251,6 @@ SOLVER = Solver(
     milp_space=Space(_MILP_KNOBS, _MILP_STARTS),
     careful={"presolve": "off", **dict.fromkeys(_TOLERANCES, 1e-9)},
     warm={"simplex_dual_edge_weight_strategy": 1},  # Steepest edge would first solve a system for each row.
+    impatient={"allow_unbounded_or_infeasible": True},  # Otherwise it solves again without presolve, to tell which.
     is_allowed=lambda name: name == _UNSAFE,
 )

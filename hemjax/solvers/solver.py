@@ -76,6 +76,7 @@ class Solver:
     lp_space: Space
     careful: Parameters  # slow and safe, for a second try where the stock solver's answer fails its check
     warm: Parameters = field(default_factory=dict)  # for a few iterations from a given basis
+    impatient: Parameters = field(default_factory=dict)  # to give up at once on an LP that has no optimum
     milp_space: Space = field(default_factory=Space)
     is_allowed: Callable[[str], bool] = lambda name: False  # in a policy file, besides the options of its knobs
 

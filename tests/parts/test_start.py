@@ -15,6 +15,7 @@ from hemjax.parts.start.labels import label
 from hemjax.parts.start.part import Start
 from hemjax.parts.start.working_set import WorkingSet, find_basis
 from hemjax.policy.safety_net import Kind
+from hemjax.solvers.first_order import AdaptiveFirstOrderLp, FirstOrderLp
 from hemjax.solvers.solver import Request, solver_of
 from hemjax.training.config import TrainConfig
 from hemjax.training.folder import open_run
@@ -30,7 +31,7 @@ def plan():
 
 def guess_at(problem, wrong=0.0):
     """Sure of each node's state. That share of the nodes are wrongly taken to be at their lower bound, or basic."""
-    _, states, is_inside = label(problem, 0, "highs", Request(basis=True))
+    _, states, is_inside, _ = label(problem, 0, "highs", Request(basis=True))
     flips = np.random.default_rng(0).random(len(states)) < wrong
     states = np.where(flips, np.where(states == BASIC, LOWER, BASIC), states)
     chances = np.column_stack([np.eye(3)[states], (states == BASIC) & (is_inside | flips)])
@@ -39,12 +40,33 @@ def guess_at(problem, wrong=0.0):
 
 @pytest.mark.parametrize("maximize", [False, True])
 @pytest.mark.parametrize(("wrong", "most"), [(0, 0.1), (0.05, 1)])
-def test_a_working_set_ends_at_the_optimal_basis_and_saves_iterations(plan, maximize, wrong, most):
+def test_a_working_set_ends_at_the_optimal_basis_and_saves_iterations(plan, maximize, wrong, most, monkeypatch):
+    monkeypatch.setattr(working_set, "_LARGE_SHARE", 1)
     problem = replace(plan, cost=-plan.cost, maximize=True) if maximize else plan
-    basis, iterations = find_basis(problem, guess_at(problem, wrong), WorkingSet())
+    basis, iterations, is_optimal = find_basis(problem, guess_at(problem, wrong), WorkingSet())
     solution = HIGHS.solve(problem, Request(start=basis))
     assert (solution.status, solution.iterations, find_fault(problem, solution)) == ("optimal", 0, None)
+    assert is_optimal
     assert iterations < most * HIGHS.solve(problem, Request()).iterations
+
+
+def test_a_large_working_set_leaves_the_last_repairs_to_the_primal_simplex_on_the_whole_lp(plan, monkeypatch):
+    guess = guess_at(plan, 0.05)
+    monkeypatch.setattr(working_set, "_LARGE_SHARE", 0)
+    monkeypatch.setattr(Start, "_predict", lambda part, graph, solve: guess)
+    basis, iterations, is_optimal = find_basis(plan, guess, WorkingSet())
+    rest = HIGHS.solve(plan, Request(working_set.method_of("highs", "primal"), start=basis))
+    own = hemjax.solve(plan, Policy([Start(learner.ARCHITECTURE, {"w": np.zeros(1)}, 0, WorkingSet())], solver="highs"))
+    assert (is_optimal, own.fault, own.iterations) == (False, None, iterations + rest.iterations)
+    assert own.objective == pytest.approx(hemjax.solve(plan).objective)
+
+
+def test_following_each_variables_moves_comes_closer_to_the_optimum_in_as_many_steps(plan):
+    optimum, errors = HIGHS.solve(plan, Request()).values, []
+    for method in (FirstOrderLp, AdaptiveFirstOrderLp):
+        (rough := method(plan)).advance(400)
+        errors.append(np.linalg.norm(rough.values - optimum))
+    assert errors[1] < errors[0] / 3
 
 
 def test_a_guess_that_leaves_no_solution_gives_no_basis(plan):
@@ -62,7 +84,7 @@ def test_out_of_time_for_a_working_set_the_solve_is_stocks_and_is_not_repeated(p
 def test_out_of_patience_a_round_with_no_optimum_is_the_last(plan, monkeypatch):
     rounds = []
     monkeypatch.setattr(working_set, "_solve_on", lambda *given: rounds.append(given) or Solution("infeasible", 0))
-    for patience, count in ((0, 1), (np.inf, 3)):
+    for patience, count in ((0, 1), (np.inf, 5)):
         assert find_basis(plan, guess_at(plan), WorkingSet(), patience=patience).basis is None
         assert len(rounds) == count
         rounds.clear()

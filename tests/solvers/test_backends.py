@@ -11,6 +11,7 @@ from hemjax import Policy, Problem
 from hemjax.data.layout import Layout, arrange, live_part, restore, shuffled
 from hemjax.data.solution import BASIC, LOWER, UPPER, Solution, find_fault
 from hemjax.parts.start.basis import likely_basis
+from hemjax.parts.start.observation import observe
 from hemjax.parts.start.working_set import WorkingSet, find_basis
 from hemjax.solvers import highs
 from hemjax.solvers.files.writing import write_mps
@@ -65,6 +66,12 @@ def test_any_guess_at_a_working_set_keeps_the_answer(backend, seed, feasible, is
     solution, (status, objective) = solve_problem(backend, problem, Request(start=basis)), reference(problem)
     assert (solution.status, find_fault(problem, solution)) == (status, None)
     assert status != "optimal" or problem.cost @ solution.values + problem.offset == objective
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_a_rough_solutions_features_stay_finite_on_an_lp_with_no_optimum_too(seed, feasible):
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        assert np.isfinite(observe(random_lp(seed, feasible), 1000).nodes).all()
 
 
 @pytest.mark.parametrize("backend", SIMPLEX)

@@ -28,10 +28,8 @@ class OrderLearner(NetworkLearner):
     name, share, validation_instances = "order", 0.6, 32
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
-        if getattr(base.parts.get("start"), "working_set", None):
-            self.run.notes.append(
-                "After a working set the solver has next to nothing left to do, so no order is learned."
-            )
+        if any(part.does_the_solving for part in base.parts.values()):
+            self.run.notes.append("The solver has next to nothing left to do, so no order is learned.")
             return None
         return super().learn(base, budget)
 

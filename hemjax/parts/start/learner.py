@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -23,7 +24,7 @@ ARCHITECTURE = GraphArchitecture(order="none", start=True, width=16, layers=2)
 _MOST_INSTANCES = 100
 _LABELLING_SHARE, _TRAINING_SHARE, _RISK_SHARE, _DUEL_SHARE = 0.2, 0.6, 0.65, 0.2  # of the time that is left
 _LEAST_SECONDS = 8  # Compiling alone takes half of this.
-_ROUGH_SHARE, _FEWEST_STEPS = 0.06, 16  # of a solve without the start, for the first-order method
+_ROUGH_SHARES, _FEWEST_STEPS = (0.12, 0.06, 0.03), 16  # of a solve without the start, for the first-order method
 _RISKS = (0.01, 0.03, 0.003, 0.1)
 _HEATS = 12
 _SLACK, _LEAST_PATIENCE = 1.5, 0.3  # The deadline is 1.5 slow stock solves, so a failure wastes under half of one.
@@ -42,29 +43,34 @@ class StartLearner(Learner):
             return None
         start = None
         if budget.left >= _LEAST_SECONDS:
-            start = self._trained(Start(ARCHITECTURE, {}, self._rough_steps(budget)), base, budget)
+            counts = self._step_counts(budget)
+            start = self._trained(Start(ARCHITECTURE, {}, counts[0]), counts, base, budget)
         if start is None or not start.params:
             self.run.notes.append("No optimal basis was found in the time for the part start.")
             return None
-        return self._best_use(start, base, budget)
+        return self._best_use(start, counts, base, budget)
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
         """A working set leaves the settings nothing to tune, so their time goes to more training."""
         start = policy.parts.get(Start.name)
         if not (start and start.params and start.working_set) or budget.left < _LEAST_SECONDS:
             return policy
-        better = self._best_use(self._trained(start, policy, budget), policy, budget.share(1 - _DUEL_SHARE))
+        self._labelled = [one for one in self._labelled if one.steps == start.steps]
+        trained = self._trained(start, [start.steps], policy, budget)
+        better = self._best_use(trained, [start.steps], policy, budget.share(1 - _DUEL_SHARE))
         return policy.with_part(fastest(self._trials(), policy, [start, better], budget)[0])
 
-    def _rough_steps(self, budget: Budget) -> int:
+    def _step_counts(self, budget: Budget) -> list[int]:
+        """How many first-order steps pay depends on the family. One network learns from each of these counts."""
         pace = min(self.run.runner.map_files(seconds_per_step, self.run.split.training[:2], budget), default=1.0)
-        return int(np.clip(_ROUGH_SHARE * self.run.trials.typical / max(pace, 1e-6), _FEWEST_STEPS, MOST_STEPS))
+        counts = np.multiply(_ROUGH_SHARES, self.run.trials.typical / max(pace, 1e-6)).clip(_FEWEST_STEPS, MOST_STEPS)
+        return list(dict.fromkeys(map(int, counts)))
 
-    def _trained(self, start: Start, base: Policy, budget: Budget) -> Start:
+    def _trained(self, start: Start, counts: list[int], base: Policy, budget: Budget) -> Start:
         run, instances = self.run, self.run.split.training[self._looked_at : _MOST_INSTANCES]
-        request = Request(base.settings_for(0), run.config.seed, run.time_limit, basis=True)
-        label = partial(label_file, start.steps, run.runner.backend, request)
-        found = run.runner.map_files(label, instances, budget.share(_LABELLING_SHARE))
+        request, in_turn = Request(base.settings_for(0), run.config.seed, run.time_limit, basis=True), cycle(counts)
+        label = partial(label_file, run.runner.backend, request)
+        found = run.runner.map_files(label, instances, budget.share(_LABELLING_SHARE), lambda _: (next(in_turn),))
         run.runner.solves, self._looked_at = run.runner.solves + len(found), self._looked_at + len(found)
         self._labelled += [one for one in found if one is not None]
         if not self._labelled:
@@ -78,7 +84,7 @@ class StartLearner(Learner):
         params = train_network(self._labelled, start.architecture, start.params, run.config.seed, training)
         return replace(start, params=params)
 
-    def _best_use(self, start: Start, base: Policy, budget: Budget) -> Start:
+    def _best_use(self, start: Start, counts: list[int], base: Policy, budget: Budget) -> Start:
         backend, trials = self.run.runner.backend, self._trials()
         best, seconds = fastest(trials, base, uses_of(start, backend), budget.share(_RISK_SHARE))
         if (terms := best.working_set) is None:
@@ -90,6 +96,7 @@ class StartLearner(Learner):
             for solver in dict.fromkeys((backend, "highs"))
             for method in ("", *solver_of(solver).lp_space.starts)
         ]
+        others += [replace(others[0], steps=steps) for steps in counts[1:]]
         return fastest(trials, base, [*others, replace(others[0], params={})], budget)[0]
 
     def _trials(self) -> Trials:

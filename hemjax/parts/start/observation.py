@@ -5,7 +5,7 @@ from scipy.special import log_expit
 
 from hemjax.data.graph import NODE_FEATURES, Graph, graph_of
 from hemjax.data.problem import Problem
-from hemjax.solvers.first_order import FirstOrderLp
+from hemjax.solvers.first_order import AdaptiveFirstOrderLp
 
 _LOOKS = (4, 2, 1)  # The method is looked at after a quarter, half and all of its steps.
 ROUGH_FEATURES = ("above_lower", "below_upper", "price", "local")
@@ -22,7 +22,7 @@ def observe(problem: Problem, steps: int, *, edges: bool = True) -> Graph:
     graph = graph_of(problem, edges=edges)
     if not steps:
         return graph
-    rough, sizes, features = FirstOrderLp(problem), abs(problem.matrix), [*graph.nodes.T]
+    rough, sizes, features = AdaptiveFirstOrderLp(problem), abs(problem.matrix), [*graph.nodes.T]
     for divisor in _LOOKS:
         rough.advance(steps // divisor)
         features += _rough_features(problem, rough, sizes @ np.abs(rough.values), np.abs(rough.duals) @ sizes)
@@ -39,7 +39,7 @@ def rough_log_chances(graph: Graph) -> np.ndarray:
 
 
 def _rough_features(
-    problem: Problem, rough: FirstOrderLp, row_terms: np.ndarray, column_terms: np.ndarray
+    problem: Problem, rough: AdaptiveFirstOrderLp, row_terms: np.ndarray, column_terms: np.ndarray
 ) -> list[np.ndarray]:
     """In the method's own metric, where distances and prices compare. A row stands for its activity."""
     columns, scales = len(problem.cost), rough.node_scales

@@ -1,7 +1,6 @@
 """The part `start`: a GCNN's guess at an LP's optimal basis, which leads to the basis that the solver starts from."""
 
 import math
-import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from hemjax.data.layout import Layout, live_part
 from hemjax.data.problem import Problem
 from hemjax.parts.start.basis import likely_basis
 from hemjax.parts.start.observation import observe, rough_log_chances
-from hemjax.parts.start.working_set import INSIDE, WorkingSet, find_basis
+from hemjax.parts.start.working_set import INSIDE, WorkingSet, find_basis, method_of
 from hemjax.policy.networks import call_on_host, weights_on_host
 from hemjax.policy.part import ArrayPart, Part, Plan, SolveContext
 
@@ -45,8 +44,12 @@ class Start(ArrayPart):
         """A node's features do not grow with the LP, and a working set's mistakes are mended."""
         return _REACH if self.working_set else 1
 
-    def overrules(self, parameter: str) -> bool:
+    @property
+    def does_the_solving(self) -> bool:
         return self.working_set is not None
+
+    def overrules(self, parameter: str) -> bool:
+        return self.does_the_solving
 
     def describe(self) -> str:
         what = "working set" if self.working_set else "start"
@@ -54,9 +57,8 @@ class Start(ArrayPart):
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
         if self.params and solve.waits_for_jax and solve.deadline < _WORTH_LOADING:
-            solve.deadline = math.inf
-            return replace(plan, parameters={})  # The settings may suit only a solve that has a start.
-        began = time.process_time() - solve.clock.setup_seconds
+            return replace(plan, parameters={}, is_stocks=True)  # The settings may suit only a solve that has a start.
+        began = solve.clock.now()
         # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
         plan = plan.arranged(problem, live_part(plan.problem))
         if not problem.is_lp:
@@ -67,13 +69,12 @@ class Start(ArrayPart):
             started = plan.arranged(problem, Layout(start=likely_basis(plan.problem, log_chances)))
             plain = graph._replace(nodes=graph.nodes[:, : len(NODE_FEATURES)])
             return replace(started, graph=plain, state_logits=log_chances[:, :INSIDE])
-        spent, limit = time.process_time() - solve.clock.setup_seconds - began, solve.request.time_limit
+        spent, limit = solve.clock.now() - began, solve.request.time_limit
         seconds = (math.inf if limit is None else limit) - spent, self.working_set.patience * solve.deadline - spent
-        basis, iterations = find_basis(plan.problem, log_chances, self.working_set, solve.seed, *seconds)
-        # Under some settings the solver would ignore the basis.
-        plan = replace(plan, parameters={}, iterations=plan.iterations + iterations)
-        if basis is None:
-            solve.deadline = math.inf  # What follows is stock's own solve, so handing it over would only repeat it.
+        basis, iterations, is_optimal = find_basis(plan.problem, log_chances, self.working_set, solve.seed, *seconds)
+        # The policy's settings go, as under some the solver would ignore the basis.
+        parameters = method_of(solve.backend, "primal") if basis and not is_optimal else {}
+        plan = replace(plan, parameters=parameters, iterations=plan.iterations + iterations, is_stocks=basis is None)
         return plan.arranged(problem, Layout(start=basis))
 
     def controls(self, training: dict[str, Any]) -> dict[str, Part]:

@@ -16,11 +16,13 @@ from hemjax.data.errors import require, require_choices
 from hemjax.data.layout import Layout, arrange, restore
 from hemjax.data.problem import Problem
 from hemjax.data.solution import BASIC, FREE, LOWER, UPPER, Basis, Solution
+from hemjax.solvers.knobs import Parameters
 from hemjax.solvers.solver import Backend, NoVerdict, Request, solver_of
 
 INSIDE = 3  # After lower, basic and upper, a prediction has the chance of being basic and off its bounds.
-_RETREATS = (1 / 8, 1 / 64)  # of the risk, each time that what is left has no optimum
+_RETREATS = (1 / 4, 1 / 16, 1 / 64, 1 / 512)  # of the risk, each time that what is left has no optimum
 _MOST_ROUNDS = 24
+_LARGE_SHARE = 0.5  # of the non-zeros. A round on such a working set costs nearly as much as one on the whole LP.
 _TOLERANCE = 1e-7
 
 
@@ -45,6 +47,7 @@ class WorkingSet:
 class Outcome(NamedTuple):
     basis: Basis | None  # None if the search failed, as a basis that is far off costs more than none
     iterations: int
+    is_optimal: bool = False  # Otherwise the primal simplex method has to go on from it.
 
 
 class _Face(NamedTuple):
@@ -63,36 +66,46 @@ def find_basis(
 ) -> Outcome:
     """`log_chances` is [nodes, 4]. Only the first round may go on past `patience` seconds, up to the time limit.
 
-    If that round has an optimum, the repairs also get as long again as it took: a hard LP is hard for stock too.
+    Once a round has an optimum, the repairs also get as long again as it took: a hard LP is hard for stock too.
     """
     solver, chances, retreats = solver_of(terms.solver), np.exp(log_chances), list(_RETREATS)
-    space = solver.lp_space
-    parameters, primal = (space.parameters(space.starts.get(name, {})) for name in (terms.method, "primal"))
+    parameters: Parameters = {**method_of(terms.solver, terms.method), **solver.impatient}
     face, basis, iterations, started = _likely_face(problem, chances, terms), None, 0, time.process_time()
     for turn in range(_MOST_ROUNDS):
-        spent = time.process_time() - started
-        if turn == 1 and basis:
-            patience = max(patience, 2 * spent)
-        if (left := min(time_limit, patience if turn else math.inf) - spent) <= 0:
-            return Outcome(None, iterations)
+        if (left := min(time_limit, patience if turn else math.inf) - (time.process_time() - started)) <= 0:
+            break
         request = Request(parameters, seed, left if left < math.inf else None, basis, basis=True)
         solution = _solve_on(problem, face, terms.solver, request)
         iterations += solution.iterations
-        if solution.basis is not None:
-            basis, (wrongly_fixed, wrongly_freed) = solution.basis, _mistakes(problem, face, solution)
-            # One kind at a time leaves the basis feasible for one of the simplex methods, which then needs no phase 1.
-            if wrongly_freed.any():
-                face, parameters = face._replace(freed=face.freed & ~wrongly_freed), dict(solver.warm)
-            elif wrongly_fixed.any():
-                face, parameters = face._replace(fixed=face.fixed & ~wrongly_fixed), primal
-            else:
+        if solution.basis is None:
+            if not retreats or solution.status == "time_limit":
                 break
-        elif retreats and solution.status != "time_limit":
             safer = _likely_face(problem, chances, replace(terms, risk=terms.risk * retreats.pop(0)))
             face = face._replace(fixed=face.fixed & safer.fixed, freed=face.freed & safer.freed)
+            continue
+        if basis is None:
+            patience = max(patience, 2 * (time.process_time() - started))
+        basis, (wrongly_fixed, wrongly_freed) = solution.basis, _mistakes(problem, face, solution)
+        # One kind at a time leaves the basis feasible for one of the simplex methods, which then needs no phase 1.
+        if wrongly_freed.any():
+            face, parameters = face._replace(freed=face.freed & ~wrongly_freed), solver.warm
+        elif wrongly_fixed.any() and turn < _MOST_ROUNDS - 1 and not _is_large(problem, face):
+            face, parameters = face._replace(fixed=face.fixed & ~wrongly_fixed), method_of(terms.solver, "primal")
         else:
-            return Outcome(None, iterations)
-    return Outcome(basis, iterations)
+            return Outcome(basis, iterations, not wrongly_fixed.any())
+    return Outcome(None, iterations)
+
+
+def method_of(backend: Backend, name: str) -> Parameters:
+    """Those of a starting point in the solver's options. If it has none of that name, stock's."""
+    space = solver_of(backend).lp_space
+    return space.parameters(space.starts.get(name, {}))
+
+
+def _is_large(problem: Problem, face: _Face) -> bool:
+    matrix, columns = problem.matrix, len(problem.cost)
+    stays = ~face.fixed[matrix.indices] & np.repeat(~face.freed[columns:], np.diff(matrix.indptr))
+    return bool(stays.sum() > _LARGE_SHARE * matrix.nnz)
 
 
 def _likely_face(problem: Problem, chances: np.ndarray, terms: WorkingSet) -> _Face:
@@ -138,8 +151,7 @@ def _solve_on(problem: Problem, face: _Face, backend: Backend, request: Request)
 def _mistakes(problem: Problem, face: _Face, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
     """The fixed nodes that would gain by leaving their bound, and the freed ones that are beyond theirs."""
     assert solution.values is not None and solution.duals is not None
-    (lower, upper), duals = problem.node_bounds, -solution.duals if problem.maximize else solution.duals
-    values = problem.node_values(solution.values)
-    prices = np.append(problem.minimised_cost - duals @ problem.matrix, duals)
+    lower, upper = problem.node_bounds
+    values, prices = problem.node_values(solution.values), problem.node_prices(solution.duals)
     gains = np.where(face.at_upper, prices, -prices) > _TOLERANCE
     return face.fixed & gains & (lower < upper), face.freed & (np.maximum(lower - values, values - upper) > _TOLERANCE)

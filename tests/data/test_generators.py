@@ -1,4 +1,5 @@
 import inspect
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -88,6 +89,26 @@ def test_a_corridor_is_connected_and_holds_the_reserves(seed):
 )
 def test_generated_lps_have_an_optimum(family, sizes, seed):
     assert hemjax.solve(GENERATORS[family](np.random.default_rng(seed), **sizes), relax=True).status == "optimal"
+
+
+def test_an_assignment_is_the_cheapest_that_fits():
+    problem = GENERATORS["assignment"](np.random.default_rng(0), agents=3, jobs=7)
+    costs, room = problem.cost.reshape(3, 7), problem.row_upper[7:]
+    work = problem.matrix[7:].sum(axis=0).reshape(3, 7)
+    plans = (np.eye(3)[:, agents] for agents in product(range(3), repeat=7))
+    cheapest = min((costs * plan).sum() for plan in plans if ((work * plan).sum(axis=1) <= room).all())
+    assert hemjax.solve(problem).objective == pytest.approx(cheapest)
+
+
+def test_a_job_shops_schedule_has_no_overlap_and_ends_with_its_last_task():
+    lengths = np.random.default_rng(0).integers(1, 100, (4, 3))
+    result = hemjax.solve(GENERATORS["job-shop"](np.random.default_rng(0), jobs=4, machines=3))
+    starts = np.reshape([result.values[f"start_{job}_{machine}"] for job, machine in np.ndindex(4, 3)], (4, 3)).round()
+    ends = starts + lengths
+    for one, other in combinations(np.ndindex(4, 3), 2):
+        assert (one[0] != other[0] and one[1] != other[1]) or ends[one] <= starts[other] or ends[other] <= starts[one]
+    assert ends.max() == pytest.approx(result.objective)
+    assert result.objective < lengths.sum()
 
 
 @given(st.integers(0, 999), st.integers(2, 30), st.integers(1, 60))

@@ -7,6 +7,7 @@ from hemjax.data.generators.binary import indset, knapsack, setcover
 from hemjax.data.generators.commitment import unit_commitment
 from hemjax.data.generators.mixed import corridor, facility, lot_sizing, mik
 from hemjax.data.generators.planning import item_placement, load_balancing, production_planning
+from hemjax.data.generators.scheduling import assignment, job_shop
 from hemjax.data.problem import Problem
 
 GENERATORS: dict[str, Callable[..., Problem]] = {
@@ -17,6 +18,8 @@ GENERATORS: dict[str, Callable[..., Problem]] = {
     "facility": facility,
     "lot-sizing": lot_sizing,
     "unit-commitment": unit_commitment,
+    "assignment": assignment,
+    "job-shop": job_shop,
     "mik": mik,
     "corridor": corridor,
     "item-placement": item_placement,

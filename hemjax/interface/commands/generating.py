@@ -11,8 +11,8 @@ import hemjax
 @dataclass(frozen=True, kw_only=True)
 class Generate:
     family: Positional[str]
-    """setcover, indset, knapsack, auctions, facility, lot-sizing, unit-commitment, mik, corridor, item-placement,
-    load-balancing or production-planning."""
+    """setcover, indset, knapsack, auctions, facility, lot-sizing, unit-commitment, assignment, job-shop, mik, corridor,
+    item-placement, load-balancing or production-planning."""
     folder: Positional[Path]
     """Where to write them."""
     count: int = 100
@@ -43,6 +43,12 @@ class Generate:
     """facility: all capacity over all demand (5)."""
     load: float | None = None
     """lot-sizing: the share of the capacity that making each demand in its own period would take (1)."""
+    agents: int | None = None
+    """assignment: agents (10)."""
+    jobs: int | None = None
+    """assignment (100), job-shop (8): jobs."""
+    machines: int | None = None
+    """job-shop: machines (8)."""
     units: int | None = None
     """unit-commitment: thermal units (20)."""
     fleet: int | None = None

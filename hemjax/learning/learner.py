@@ -104,7 +104,12 @@ class NetworkLearner(Learner):
             if not step:
                 save(policy, run.folder / INITIAL_FILE)
 
-        state = Trainer(task, run.folder / CHECKPOINT_FILE, run.report, keep, rollouts).train(run.budget)
+        def report(event: str, message: str, **metrics: Any) -> None:
+            if step := metrics.get("step"):  # The steps usually end long before the minutes do.
+                run.whole_budget = Budget.of(min(run.budget.left, run.elapsed() * (task.schedule.steps / step - 1)))
+            run.report(event, message, **metrics)
+
+        state = Trainer(task, run.folder / CHECKPOINT_FILE, report, keep, rollouts).train(run.budget)
         progress, weights, chosen = state.progress, state.best, state.progress.best_step
         if progress.step == 0:
             verdict = (

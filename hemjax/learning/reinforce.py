@@ -113,7 +113,8 @@ class Trainer:
         step, rewards = state.progress.step, np.stack([group.rewards for group in groups])
         reward = float(np.nanmean(rewards)) if np.isfinite(rewards).any() else 0.0
         figures = {name: figure for name, figure in figures.items() if math.isfinite(figure)}
-        self._report("step", f"Step {step}: mean reward {reward:.4g}.", step=step, reward=reward, **figures)
+        message = f"Step {step} of {self._task.schedule.steps}: mean reward {reward:.4g}."
+        self._report("step", message, step=step, reward=reward, **figures)
         if self._rollouts is not None:
             self._rollouts.mkdir(exist_ok=True)
             np.savez(packed := io.BytesIO(), allow_pickle=False, rewards=rewards, **self._task.arrays(groups))

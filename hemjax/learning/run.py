@@ -44,7 +44,9 @@ class Run:
     planned_seconds: float  # the wall time that it was given, over all sittings
     subject: str = FAMILY  # what messages call its instances. Runs with different subjects can share a folder.
     smaller: Smaller | None = None  # in a run on targets
-    whole_budget: Budget | None = None  # that progress lines count down, where `budget` is only a stage's
+    whole_budget: Budget | None = (
+        None  # that progress lines count down, where the run ends at another time than `budget`
+    )
     chooses_solver: bool = False  # Nothing binds it to one.
     ranked_starts: dict[Backend, list[str]] = field(default_factory=dict)  # the settings' starting points, once known
     trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
@@ -83,7 +85,8 @@ class Run:
             if self._next_step_shown.left:
                 return
             self._next_step_shown = Budget.of(2)
-        log.info("[%d:%02d left] %s", *divmod(int((self.whole_budget or self.budget).left), 60), message)
+        left = (self.whole_budget or self.budget).left
+        log.info("[%d:%02d left] %s", *divmod(int(left), 60), message, extra={"seconds": (self.elapsed(), left)})
 
     def note(self, event: str, sentence: str, **metrics: Any) -> None:
         """Report an outcome, and keep it for the run's summary."""

@@ -234,6 +234,12 @@ def _progress_logger() -> Callable[[int, int], None]:
         if time.monotonic() - shown > _PROGRESS_SECONDS:
             shown = time.monotonic()
             left = int((shown - started) * (total - done) / done)
-            log.info("[about %d:%02d left] %d of %d solves done.", *divmod(left, 60), done, total)
+            log.info(
+                "[about %d:%02d left] %d of %d solves done.",
+                *divmod(left, 60),
+                done,
+                total,
+                extra={"seconds": (shown - started, left)},
+            )
 
     return show

@@ -165,7 +165,7 @@ class Gate:
                 policy = policy.without(last)
                 continue
             if test is None:
-                return replace(verdict, notes=[*notes, "The time ran out before the gate had finished."])
+                return replace(verdict, notes=[*notes, "The time ran out before validation had finished."])
             ran, measure, rows = test
             over_stock, harm = rows["stock"], _harm(ran)
             rows = {name: proven.get(name) or rows[name] for name in policy.parts}

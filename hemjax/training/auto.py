@@ -201,7 +201,7 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
         note = f"There was no time to test the part {part.name}, so it is left out."
     else:
         gain, low, high = np.exp((lag if leads else -lag) + 1.96 * error * np.array([0, -1, 1]))
-        figure, outcome = f"{gain:.2f}x [{low:.2f}, {high:.2f}]", "went on to the gate" if joins else "is left out"
-        note = f"In capped runs on training instances the part {part.name} gave {figure}, and {outcome}."
+        figure, outcome = f"{gain:.2f}x [{low:.2f}, {high:.2f}]", "goes on to validation" if joins else "is left out"
+        note = f"On training instances the part {part.name} gave {figure}, and {outcome}."
     run.note(part.name, note, joins=joins)
     return base.with_part(part) if joins else base

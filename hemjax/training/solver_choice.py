@@ -55,6 +55,6 @@ def choose_solver(run: Run, times_out: bool) -> dict[str, Any]:
         lead = scip_mean / max(highs_mean, 1e-9)
         solver = "highs" if lead >= _LEADS[trials.measure] else "scip"
         figure = f"{lead:.2f}x over SCIP in {MEASURE_NAMES[trials.measure]}, each with its best starting point"
-        note = f"Chose {NAMES[solver]}. In capped runs on {standings.heats} instance(s), HiGHS gave {figure}."
+        note = f"Chose {NAMES[solver]}. On {standings.heats} training instance(s), HiGHS gave {figure}."
     rankings = {"scip": by_scip.names, "highs": by_highs.names}
     return {"solver": solver, "note": note, "rankings": rankings}

@@ -1,4 +1,5 @@
 import json
+import logging
 import re
 import shutil
 import signal
@@ -12,6 +13,7 @@ from pyscipopt import Model
 
 import hemjax
 from hemjax.interface.cli import COMMANDS, run
+from hemjax.interface.messages import messages_shown
 
 
 def test_solve_prints_one_json_object_per_file_and_nothing_else(command, cases):
@@ -125,3 +127,18 @@ def test_a_missing_extra_gives_its_install_command(cases, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "gurobipy", None)
     assert run(["solve", str(cases / "02_ranges_pure_lp.mps"), "--solver", "gurobi"]) == 2
     assert "pip install 'hemjax[gurobi]'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_has_a_bar_on_a_terminal_only_and_names_stay_text(is_terminal, capsys, monkeypatch):
+    logger = logging.getLogger("hemjax")
+    monkeypatch.setattr(logger, "propagate", False)
+    monkeypatch.setattr(logger, "handlers", [])
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with messages_shown():
+        logger.info("Reading [red].mps", extra={"seconds": (30, 90.5)})
+    shown = capsys.readouterr().err
+    assert "Reading [red].mps\n" in shown
+    assert bool(re.search(r"━.* 1:\d\d left", shown)) == is_terminal
+    assert not logger.handlers

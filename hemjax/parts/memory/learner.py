@@ -71,7 +71,7 @@ class MemoryLearner(Learner):
 
     def _obstacle(self) -> str | None:
         if len(self.run.split.training) < _FEWEST_INSTANCES or len(self.run.kinds) > 1:
-            return f"that takes {_FEWEST_INSTANCES} training instances or more, all of one kind"
+            return f"that takes {_FEWEST_INSTANCES} training instances or more, all alike"
         if self.store.is_unrelated():
             return "the variables' names match, but the solutions have little in common"
         if len(self.store) < _FEWEST_INSTANCES:

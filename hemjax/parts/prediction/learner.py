@@ -144,7 +144,7 @@ class PredictionLearner(Learner):
         is_undecided = not standings.heats or (not winner and standings.heats < _TELLING_HEATS)
         if is_undecided and base.is_stock and self.run.trials.times_out:
             # With nothing else to judge, the gate's time would go unused.
-            note = "The race of the searches near a prediction was too short to tell, so the gate judges the plainest."
+            note = "There was no time to compare the searches near a prediction, so the plainest goes to validation."
             self.run.note(Prediction.name, note)
             return replace(part, params={})
         if not standings.heats:

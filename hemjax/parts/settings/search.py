@@ -86,10 +86,14 @@ class Search:
         Gives the winner, and its measure in each heat.
         """
         effects = self._effects
-        forms = {"short": effects.shortened(), "leader": self.leader, "cautious": self.cautious}
-        forms |= {"earlier": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
+        forms = {
+            "the changes that matter": effects.shortened(),
+            "all changes found": self.leader,
+            "the surest changes": self.cautious,
+        }
+        forms |= {"the changes at half time": self._waypoints[len(self._waypoints) // 2]} if self._waypoints else {}
         finalists: dict[str, Candidate] = {}
-        for name, candidate in (forms | {"start": self._start}).items():
+        for name, candidate in (forms | {"the starting point": self._start}).items():
             finalists |= {} if candidate in finalists.values() else {name: candidate}
         # The exploration saw the first instances most, so the final starts from the other end.
         trials = self.trials.but(instances=self.trials.instances[::-1])
@@ -103,12 +107,14 @@ class Search:
         close = [name for name in costs if costs[name] - min(costs.values()) <= _SHORT_MAY_LAG]
         winner = min(close, key=lambda name: len(self.space.parameters(finalists[name])))
         if winner in standings.wrong:
-            self._run.report("final", f"Every finalist for {self._name} lost or erred, so stock stays.", winner="stock")
+            self._run.report(
+                "final", f"No settings for {self._name} gave right answers, so stock's stay.", winner="stock"
+            )
             return {}, []
-        outcome = f"'{winner}' won on {standings.heats} instance run(s)"
+        outcome = f"{winner} did best on {standings.heats} instance(s)"
         if not standings.heats:
-            outcome = "there was no time to compare the finalists, so the search's best stays"
-        self._run.report("final", f"Final for {self._name}: {outcome}.", winner=winner)
+            outcome = "there was no time to compare the best few, so the search's own choice stays"
+        self._run.report("final", f"Settings for {self._name}: {outcome}.", winner=winner)
         return self.space.parameters(finalists[winner]), [trials.value_at(cost) for cost in standings.costs[winner]]
 
     def _race_starts(self, starts: dict[str, Candidate], budget: Budget) -> dict:
@@ -131,7 +137,9 @@ class Search:
             winner = fallback if is_unproven else winner
         typical = trials.value_at(float(np.mean(standings.costs[winner] or [0])))
         unit = "s" if by_time else "of primal-dual integral, as most runs time out"
-        outcome = f"leads, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"
+        outcome = (
+            f"is best, at about {typical:.3g} {unit}" if standings.heats else "is taken untested, for lack of time"
+        )
         self._run.report(
             "portfolio", f"Starting point for {self._name}: '{winner}' {outcome}.", kind=self._name, winner=winner
         )
@@ -149,14 +157,14 @@ class Search:
         diagnosis = self.space.diagnose(profiles)
         if areas := sorted(diagnosis.areas.items(), key=lambda item: -item[1])[:3]:
             spending = ", ".join(f"{name} {share:.0%}" for name, share in areas)
-            self._run.report("diagnosis", f"Its time goes to {spending}.", areas=diagnosis.areas)
+            self._run.report("diagnosis", f"The solver's time goes to {spending}.", areas=diagnosis.areas)
         return asdict(diagnosis)
 
     def _report_exploration(self) -> None:
         if effects := self._effects:
             self._waypoints.append(self.leader)
             gain = float(np.exp(effects.predict(self._start, 0) - effects.predict(self.leader, 0)))
-            message = f"Search for {self._name}: {len(effects)} runs; the leader looks {gain:.2f}x its starting point."
+            message = f"Settings for {self._name}: after {len(effects)} solves, about {gain:.2f}x as fast as at first."
             self._run.report("search", message, kind=self._name, runs=len(effects), gain=gain)
 
 

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 import tyro
-from records import steps_of
-from study import Study, ends, with_rule
+from study import Study, with_rule
 
 import hemjax
 from hemjax import Arm
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
+from hemjax.measuring.raw_results import steps_of
 from hemjax.measuring.statistics import ratio_of_means
 from hemjax.parts.cuts.rules import Rule, best_cuts, look_ahead_cuts, random_cuts
 
@@ -38,7 +38,7 @@ def main(
         arms = [Arm(name, one, root_only=True) for name, one in policies.items()]
         comparison = study.compare("cuts_bound", family, arms, sizes=SIZES[family])
         gains = {name: ratio_of_means(comparison.gains(name), comparison.gains("Eff")) for name in policies}
-        panels[family] = {name: ends(gain) for name, gain in gains.items()}
+        panels[family] = {name: gain.ends for name, gain in gains.items()}
         shares = {name: float(comparison.gains(name).mean() / comparison.gains("All cuts").mean()) for name in policies}
         rows += [
             [family, name, steps_of(policies[name]), shares[name], str(gain), f"{gain.p_value:.2g}"]

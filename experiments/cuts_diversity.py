@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import tyro
 from cuts_main import NAMES
-from records import steps_of
 from study import PAPER_PROTOCOL, Study
 
 import hemjax
 from hemjax import CutRound, Policy, SolveContext
 from hemjax.interface import plots
 from hemjax.interface.sheets import Sheet
+from hemjax.measuring.raw_results import steps_of
 from hemjax.parts.cuts.observation import CutObserver
 from hemjax.policy.clock import Clock
 from hemjax.policy.job import Job

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from matplotlib.figure import Figure
-from records import Record
 
 import hemjax
 from hemjax import Arm, Policy
@@ -19,7 +18,7 @@ from hemjax.interface.plots import save_figure
 from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
-from hemjax.measuring.statistics import Speedup
+from hemjax.measuring.raw_results import RawResults
 from hemjax.solvers.scip.parameters import PROTOCOLS
 from hemjax.solvers.solver import Measure
 
@@ -142,14 +141,14 @@ class Study:
         contest: Callable[[], Contest],
         measures: Sequence[Measure] = ("time", "integral"),
         **conditions: Any,
-    ) -> Record:
+    ) -> RawResults:
         """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared."""
         path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
         if not path.exists():
             plain, runs = contest()
             arms = [*plain, *(Arm(arm, hemjax.load(run)) for arm, run in runs.items())]
-            Record.of(self.compare(name, family, arms, **conditions), measures, runs).write(path)
-        return Record.read(path)
+            RawResults.of(self.compare(name, family, arms, **conditions), measures, runs).write(path)
+        return RawResults.read(path)
 
     def publish(self, name: str, sheet: Sheet, figure: Figure) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -161,10 +160,6 @@ class Study:
 
 def with_rule(rule: Callable) -> Policy:
     return Policy.of(PROTOCOLS["single-round"], rule=rule)
-
-
-def ends(speedup: Speedup) -> tuple[float, float, float]:
-    return speedup.ratio, speedup.low, speedup.high
 
 
 def _label(family: str, options: Mapping[str, Any]) -> str:

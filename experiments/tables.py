@@ -3,40 +3,38 @@
 from collections.abc import Mapping
 
 from matplotlib.figure import Figure
-from records import Record
-from study import Study, ends
+from study import Study
 
 from hemjax.interface import plots
 from hemjax.interface.sheets import Cell, Sheet
+from hemjax.measuring.raw_results import RawResults
 from hemjax.solvers.solver import Measure
 
 _HEADERS: dict[Measure, str] = {"time": "Seconds", "integral": "Integral", "iterations": "Iterations"}
 
 
-def publish_records(study: Study, name: str, records: Mapping[str, Record], baseline: str) -> None:
+def publish_records(study: Study, name: str, records: Mapping[str, RawResults], baseline: str) -> None:
     """The plot shows the first measure."""
     measures = list(next(iter(records.values())).shifts)
     rows: list[list[Cell]] = []
+    panels: dict[str, dict[str, tuple[float, float, float]]] = {family: {} for family in records}
     for family, record in records.items():
         for arm, row in record.rows.items():
             solved = f"{row.solved}/{len(row.values[measures[0]])}"
             rows.append([family, arm, row.steps, row.solves, solved, row.wrong, 1000 * row.policy_seconds])
             for measure in measures:
                 gain = record.speedup(baseline, arm, measure)
+                panels[family].setdefault(arm, gain.ends)
                 rows[-1] += [record.mean(arm, measure), str(gain), f"{gain.p_value:.2g}"]
     headers = ["Family", "Method", "Steps", "Training solves", "Solved", "Wrong", "Own ms"]
     headers += [text for measure in measures for text in (_HEADERS[measure], f"{baseline} over it", "p")]
-    panels = {
-        family: {arm: ends(record.speedup(baseline, arm, measures[0])) for arm in record.rows}
-        for family, record in records.items()
-    }
     label = f"{measures[0]}: {baseline} over it, with 95% interval"
     study.publish(name, Sheet(headers, rows), plots.intervals(panels, label))
     if trained := {family: one for family, one in records.items() if any(row.curve for row in one.rows.values())}:
         plots.save_figure(_curves(trained), study.folder / f"{name}_curves.png")
 
 
-def _curves(records: Mapping[str, Record]) -> Figure:
+def _curves(records: Mapping[str, RawResults]) -> Figure:
     with plots.grid(len(records)) as (figure, panes):
         for axes, (family, record) in zip(panes, records.items(), strict=True):
             for arm, row in record.rows.items():

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import tyro
-from families import LARGE_SIZES, TARGET_SEED, prepare
 
 import hemjax
 from hemjax.policy.file import SHIPPED
+from suites.families import LARGE_SIZES, TARGET_SEED, prepare
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "setcover": ("setcover", {"solver": "scip"}),

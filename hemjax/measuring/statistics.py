@@ -22,6 +22,10 @@ class Speedup:
     high: float
     p_value: float  # two-sided Wilcoxon signed-rank test over instances
 
+    @property
+    def ends(self) -> tuple[float, float, float]:
+        return self.ratio, self.low, self.high
+
     def __str__(self) -> str:
         return f"{self.ratio:.2f}x [{self.low:.2f}, {self.high:.2f}]"
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hemjax import Policy
 from hemjax.data.storage import FORMAT_VERSION, read_lines, write_atomically
 from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.statistics import Speedup, shifted_geometric_mean, speedup
 from hemjax.measuring.trials import PERCENT
+from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import Measure
 
 
@@ -27,18 +27,21 @@ class Row:
     policy_seconds: float  # the mean, of features and inference
     values: dict[Measure, list[float]]  # [instances x seeds]
     curve: list[tuple[int, float]]  # solves so far, and the gain on validation over the solver without a network
+    parts: tuple[str, ...] = ()
+    gap: float | None = None  # the mean at the end
+    nodes: float | None = None  # the shifted geometric mean
 
 
 @dataclass(frozen=True)
-class Record:
+class RawResults:
     instances: int
     shifts: dict[Measure, float]  # by measure, with the one that matters most first
     rows: dict[str, Row]
 
     @staticmethod
-    def of(comparison: Comparison, measures: Sequence[Measure], runs: Mapping[str, Path]) -> Record:
+    def of(comparison: Comparison, measures: Sequence[Measure], runs: Mapping[str, Path] = {}) -> RawResults:
         """`runs` has the training folders of the arms whose learning curves to keep."""
-        units = {measure: PERCENT if measure == "integral" else 1 for measure in measures}
+        units = {measure: PERCENT if measure.endswith("integral") else 1 for measure in measures}
         rows = {
             arm: Row(
                 steps_of(policy),
@@ -51,16 +54,19 @@ class Record:
                     for one, unit in units.items()
                 },
                 _curve(runs[arm]) if arm in runs else [],
+                tuple(policy.parts),
+                _short(comparison.final_gaps(arm).mean()),
+                _short(shifted_geometric_mean(np.array([result.nodes for result in comparison.flat(arm)]))),
             )
             for arm, policy in comparison.policies.items()
         }
         shifts = {measure: unit * comparison.shift(measure) for measure, unit in units.items()}
-        return Record(len(comparison.instances), shifts, rows)
+        return RawResults(len(comparison.instances), shifts, rows)
 
     @staticmethod
-    def read(path: Path) -> Record:
+    def read(path: Path) -> RawResults:
         head, *lines = read_lines(path)
-        return Record(head["instances"], head["shifts"], {line.pop("arm"): Row(**line) for line in lines})
+        return RawResults(head["instances"], head["shifts"], {line.pop("arm"): Row(**line) for line in lines})
 
     def write(self, path: Path) -> None:
         head = {"format_version": FORMAT_VERSION, "instances": self.instances, "shifts": self.shifts}

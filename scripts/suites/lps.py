@@ -1,12 +1,11 @@
-"""Train on the relaxations of one family, then test beside the stock solver and the controls."""
+"""The relaxations of a family: a policy beside stock HiGHS and the controls of its predicted start."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import tyro
-from families import LP_SIZES, TEST_SEED, prepare
 
 import hemjax
 from hemjax import Arm, Layout, Policy, Problem
@@ -15,18 +14,26 @@ from hemjax.data.storage import flatten, unflatten
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance, model_files
 from hemjax.execution.runner import Runner, open_workers
+from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.trials import Trials
 from hemjax.parts.start.learner import fastest, uses_of
 from hemjax.parts.start.part import MOST_STEPS
 from hemjax.solvers.files.model_file import file_digest
 from hemjax.training.folder import read_split
+from suites.families import Terms
 
+_SIZES: dict[str, dict[str, Any]] = {  # at which these families' relaxations take seconds
+    "unit-commitment": {"units": 73, "periods": 48},
+    "facility": {"customers": 400, "sites": 125},
+}
+_GROWING = {"production-planning": {"products": 2000}}  # ten times the default size
+_TRAINING_INSTANCES = 50
 _EARLIER_LPS = 8
 _DAMAGE = 0.5  # of each layer's spread
 _RACE_SOLVES = 20  # of stock: the time that the control has to choose its terms
 
 
-def without_network(policy: Policy, training: list[Instance], workers: int | None) -> Arm:
+def without_network(policy: Policy, training: list[Instance], workers: int | None) -> Policy:
     """The same procedure with the rule in the network's place, on the terms that suit the rule best."""
     start, deadline = policy.parts["start"], policy.kinds[0].deadline or 1.0
     with open_workers(workers, None) as pool:
@@ -36,7 +43,7 @@ def without_network(policy: Policy, training: list[Instance], workers: int | Non
         best, _ = fastest(trials, policy, uses, first)
         counts = dict.fromkeys(min(best.steps * factor, MOST_STEPS) for factor in (1, 2, 4))
         best, _ = fastest(trials, policy, [replace(best, steps=steps) for steps in counts], second)
-    return Arm("no network", policy.with_part(best))
+    return policy.with_part(best)
 
 
 def damaged(policy: Policy) -> Arm:
@@ -72,34 +79,20 @@ def _started(basis: Basis, problem: Problem, rng: np.random.Generator) -> Layout
     return Layout(start=Basis(*map(np.resize, basis, problem.matrix.shape[::-1], strict=True)))
 
 
-def main(
-    family: str,
-    /,
-    out: Path,
-    minutes: float = 15,
-    instances: int = 50,
-    seeds: int = 1,
-    workers: int | None = None,
-    test_seed: int = TEST_SEED,
-) -> None:
-    """Repeating the command resumes it.
-
-    Args:
-        family: A generator, or a folder of instances.
-        out: Where to keep the instances, the run and the results.
-        minutes: Training time.
-        instances: How many to generate for training and validation.
-        seeds: Solver seeds per test instance.
-        workers: Solver processes. Default: the cores available.
-        test_seed: Of the generated test instances.
-    """
-    folder, test = prepare(family, out, instances, test_seed=test_seed, **LP_SIZES.get(family, {}))
-    policy = hemjax.train(folder, out / "run", minutes=minutes, relax=True, workers=workers)
-    training, rivals = read_split(out / "run").training, []
+def run(terms: Terms) -> Comparison:
+    folder, test = terms.folders(_TRAINING_INSTANCES, **_SIZES.get(terms.family, {}))
+    policy, rivals = terms.policies(folder, relax=True)
     if "start" in policy.parts:
-        rivals = [without_network(policy, training, workers), nearest_basis(training, test), damaged(policy)]
-    hemjax.evaluate(test, out / "run", out / "evaluation", seeds=seeds, rivals=rivals, controls=False, workers=workers)
+        training = read_split(terms.out / f"run-{terms.seeds[0]}").training
+        if not (control := terms.out / "no-network.safetensors").exists():
+            hemjax.save(without_network(policy, training, terms.workers), control)
+        rivals += [Arm("no network", hemjax.load(control)), nearest_basis(training, test), damaged(policy)]
+    return terms.evaluate(test, policy, rivals, controls=False)
 
 
-if __name__ == "__main__":
-    tyro.cli(main)
+def run_larger(terms: Terms) -> Comparison:
+    """The same policy, on LPs of ten times the size."""
+    policy, _ = terms.policies(terms.folders(_TRAINING_INSTANCES)[0], relax=True)
+    test = terms.out / "larger"
+    hemjax.generate(terms.family, test, count=terms.tests, seed=terms.test_seed, **_GROWING[terms.family])
+    return terms.evaluate(test, policy, [], controls=False)

@@ -56,6 +56,10 @@ class Trials:
         """Whether most runs do."""
         return self.measure == "integral"
 
+    def from_the_end(self) -> Trials:
+        """Learners see the first instances most, so what they have learned is judged on the last ones first."""
+        return self.but(instances=self.instances[::-1])
+
     @property
     def _is_capped(self) -> bool:
         return self.measure == "time" and self.own_cost is None

@@ -191,7 +191,7 @@ def _turn(run: Run, learner: Learner, base: Policy, budget: Budget) -> Policy:
     part = learner.learn(base, budget.share(learner.share))
     if part is None or not learner.needs_race:
         return base if part is None else base.with_part(part)
-    trials = run.trials.but(instances=run.trials.instances[::-1])  # Learners see the first instances most.
+    trials = run.trials.from_the_end()
     entrants = {"without": base, "with": base.with_part(part)}
     standings = race(trials, entrants, budget.share(_RACE_SHARE), heats=40, overtime=budget.share(2.5 * _RACE_SHARE))
     leads = standings.ranking()[0] == "with"

@@ -16,7 +16,7 @@ class Generate:
     folder: Positional[Path]
     """Where to write them."""
     count: int = 100
-    """How many."""
+    """How many. With --days there is one for each day."""
     seed: int = 0
     """Different seeds share no instance."""
     rows: int | None = None

@@ -159,7 +159,7 @@ class PredictionLearner(Learner):
         return entrants.get(winner)
 
     def _racing_trials(self) -> Trials:
-        trials = self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are mostly of the first.
+        trials = self.run.trials.from_the_end()
         if not trials.times_out:
             return trials
         return trials.but(measure="primal_integral", typical=_PRIMAL_SHARE * trials.typical)

@@ -95,8 +95,7 @@ class Search:
         finalists: dict[str, Candidate] = {}
         for name, candidate in (forms | {"the starting point": self._start}).items():
             finalists |= {} if candidate in finalists.values() else {name: candidate}
-        # The exploration saw the first instances most, so the final starts from the other end.
-        trials = self.trials.but(instances=self.trials.instances[::-1])
+        trials = self.trials.from_the_end()
         standings = race(
             trials, {name: self.policy(one) for name, one in finalists.items()}, budget, heats=200, fewest=20
         )

@@ -58,7 +58,7 @@ class StartLearner(Learner):
         self._labelled = [one for one in self._labelled if one.steps == start.steps]
         trained = self._trained(start, [start.steps], policy, budget)
         better = self._best_use(trained, [start.steps], policy, budget.share(1 - _DUEL_SHARE))
-        return policy.with_part(fastest(self._trials(), policy, [start, better], budget)[0])
+        return policy.with_part(fastest(self.run.trials.from_the_end(), policy, [start, better], budget)[0])
 
     def _step_counts(self, budget: Budget) -> list[int]:
         """How many first-order steps pay depends on the family. One network learns from each of these counts."""
@@ -85,7 +85,7 @@ class StartLearner(Learner):
         return replace(start, params=params)
 
     def _best_use(self, start: Start, counts: list[int], base: Policy, budget: Budget) -> Start:
-        backend, trials = self.run.runner.backend, self._trials()
+        backend, trials = self.run.runner.backend, self.run.trials.from_the_end()
         best, seconds = fastest(trials, base, uses_of(start, backend), budget.share(_RISK_SHARE))
         if (terms := best.working_set) is None:
             return best
@@ -98,9 +98,6 @@ class StartLearner(Learner):
         ]
         others += [replace(others[0], steps=steps) for steps in counts[1:]]
         return fastest(trials, base, [*others, replace(others[0], params={})], budget)[0]
-
-    def _trials(self) -> Trials:
-        return self.run.trials.but(instances=self.run.trials.instances[::-1])  # The labels are of the first.
 
 
 def uses_of(start: Start, backend: Backend) -> list[Start]:

@@ -1,7 +1,4 @@
-"""Time features, decisions and gradients on one core, and the learner's peak memory.
-
-Usage: python scripts/benchmark_networks.py
-"""
+"""Time features, decisions and gradients on one core, and the learner's peak memory."""
 
 import os
 import resource

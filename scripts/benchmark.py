@@ -12,7 +12,7 @@ from hemjax.interface.sheets import Cell, Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.raw_results import RawResults
-from hemjax.solvers.solver import MEASURE_NAMES, Measure
+from hemjax.solvers.solver import MEASURE_NAMES, Measure, SolverOption
 from suites import long_solves, lps, milps
 from suites.families import TEST_INSTANCES, TEST_SEED, Terms
 
@@ -55,6 +55,7 @@ def main(
     test_seed: int = TEST_SEED,
     time_limit: float | None = None,
     workers: int | None = None,
+    solver: SolverOption | None = None,
     run: bool = True,
 ) -> None:
     """Repeating the command resumes it.
@@ -71,6 +72,7 @@ def main(
         test_seed: Of the generated test instances.
         time_limit: Seconds per test solve. Default: the suite's.
         workers: Solver processes. Default: the cores available.
+        solver: To train for. Default: as `hemjax train` chooses.
         run: Without it, only draw what there is.
     """
     panels = {}
@@ -81,7 +83,7 @@ def main(
             if run and not path.exists() and (family in GENERATORS or Path(source).is_dir()):
                 limits = time_limit or suite.time_limit, tests or suite.tests
                 terms = Terms(
-                    source, out / (suite.shares or name) / family, minutes, *limits, test_seed, seeds, workers
+                    source, out / (suite.shares or name) / family, minutes, *limits, test_seed, seeds, workers, solver
                 )
                 RawResults.of(suite.run(terms), suite.measures).write(path)
             if path.exists():
@@ -92,10 +94,17 @@ def main(
             out.mkdir(parents=True, exist_ok=True)
             show(name, sheet := sheet_of(found, suite.measures))
             (out / f"{name}.md").write_text(sheet.as_markdown())
-            gains = {family: one.speedup("stock", "policy", suite.measures[0]) for family, one in found.items()}
+            gains = {
+                family: one.speedup(baseline_of(one), "policy", suite.measures[0]) for family, one in found.items()
+            }
             panels[f"{name}: {MEASURE_NAMES[suite.measures[0]]}"] = {family: one.ends for family, one in gains.items()}
     if panels:
         plots.save_figure(plots.intervals(panels, "gain over stock, with its 95% interval"), out / "headline.png")
+
+
+def baseline_of(raw: RawResults) -> str:
+    """The row "stock" is the policy's own solver. A MILP is held against SCIP, whichever training chose."""
+    return "stock SCIP" if "stock SCIP" in raw.rows else "stock"
 
 
 def sheet_of(found: dict[str, RawResults], measures: tuple[Measure, ...]) -> Sheet:
@@ -104,7 +113,10 @@ def sheet_of(found: dict[str, RawResults], measures: tuple[Measure, ...]) -> She
         for arm, row in raw.rows.items():
             over = raw.speedup(arm, "policy", measures[0])
             rows.append([family, arm, " ".join(row.parts), row.solved, row.wrong, f"{row.gap:.1%}", row.nodes])
-            rows[-1] += [*(raw.mean(arm, one) for one in measures), str(raw.speedup("stock", arm, measures[0]))]
+            rows[-1] += [
+                *(raw.mean(arm, one) for one in measures),
+                str(raw.speedup(baseline_of(raw), arm, measures[0])),
+            ]
             rows[-1] += [str(over), f"{over.p_value:.2g}"]
     means = [MEASURE_NAMES[one].capitalize() for one in measures]
     return Sheet(

@@ -10,6 +10,7 @@ import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.generators import GENERATORS
 from hemjax.measuring.comparison import Comparison
+from hemjax.solvers.solver import SolverOption
 
 TRAINING_INSTANCES, TEST_INSTANCES = 120, 30
 TRAINING_SEED, TEST_SEED, TARGET_SEED = 11, 12, 13
@@ -30,12 +31,13 @@ class Terms:
     test_seed: int
     seeds: tuple[int, ...]  # of training. The first gives the policy, and the others stand beside it.
     workers: int | None
+    solver: SolverOption | None
 
     def folders(self, count: int = TRAINING_INSTANCES, **sizes: Any) -> tuple[Path, Path]:
         return prepare(self.family, self.out, count, self.tests, self.test_seed, **sizes)
 
     def train(self, folder: Path, name: str, **options: Any) -> Policy:
-        options = {"seed": self.seeds[0]} | options
+        options = {"seed": self.seeds[0], "solver": self.solver} | options
         return hemjax.train(folder, self.out / name, minutes=self.minutes, workers=self.workers, **options)
 
     def policies(self, folder: Path, **options: Any) -> tuple[Policy, list[Arm]]:

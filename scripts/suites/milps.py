@@ -15,16 +15,16 @@ _STRONG_BRANCHING = {"branching/vanillafullstrong/priority": 10**8, "branching/v
 
 def run(terms: Terms) -> Comparison:
     training, test = terms.folders()
-    policy, others = terms.policies(training, solver="scip")
+    policy, others = terms.policies(training)
     fits = all(max(hemjax.read_problem(path).matrix.shape) <= _LARGEST_FOR_GUROBI for path in model_files(test))
-    tuners = [Arm(name, tuned(name, training, terms)) for name in TUNERS]
-    rivals = ["highs", *["gurobi"] * fits, *tuners, _settings_run(terms), *others]
+    tuners = [Arm(name, tuned(name, training, terms), "scip") for name in TUNERS]
+    rivals = ["scip", "highs", *["gurobi"] * fits, *tuners, _settings_run(terms), *others]
     return terms.evaluate(test, policy, rivals, controls=True)
 
 
 def run_larger(terms: Terms) -> Comparison:
     """The same policy, on instances with twice the rows."""
-    policy, _ = terms.policies(terms.folders()[0], solver="scip")
+    policy, _ = terms.policies(terms.folders()[0])
     test = terms.out / "larger"
     hemjax.generate(terms.family, test, count=terms.tests, seed=terms.test_seed, **_LARGER[terms.family])
     return terms.evaluate(test, policy, [_settings_run(terms), *_without_branching(policy)], controls=False)
@@ -40,9 +40,7 @@ def run_teacher(terms: Terms) -> Comparison:
 
 
 def _settings_run(terms: Terms) -> Arm:
-    return Arm(
-        "a run of settings alone", terms.train(terms.folders()[0], "settings", parts=["settings"], solver="scip")
-    )
+    return Arm("a run of settings alone", terms.train(terms.folders()[0], "settings", parts=["settings"]))
 
 
 def _without_branching(policy: Policy) -> list[Arm]:

@@ -16,8 +16,7 @@ from hemjax.execution.instances import Instance, model_files
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.trials import Trials
-from hemjax.parts.start.learner import fastest, uses_of
-from hemjax.parts.start.part import MOST_STEPS
+from hemjax.parts.start.uses import rule_terms
 from hemjax.solvers.files.model_file import file_digest
 from hemjax.training.folder import read_split
 from suites.families import Terms
@@ -29,21 +28,18 @@ _SIZES: dict[str, dict[str, Any]] = {  # at which these families' relaxations ta
 _GROWING = {"production-planning": {"products": 2000}}  # ten times the default size
 _TRAINING_INSTANCES = 50
 _EARLIER_LPS = 8
+_RACE_DEADLINES = 25  # the time that the control has to choose its terms
 _DAMAGE = 0.5  # of each layer's spread
-_RACE_SOLVES = 20  # of stock: the time that the control has to choose its terms
 
 
 def without_network(policy: Policy, training: list[Instance], workers: int | None) -> Policy:
-    """The same procedure with the rule in the network's place, on the terms that suit the rule best."""
+    """The rule in the network's place. Training may have had little time for its terms, so they get more here."""
     start, deadline = policy.parts["start"], policy.kinds[0].deadline or 1.0
     with open_workers(workers, None) as pool:
         trials = Trials(Runner(pool, relax=True, backend="highs"), training, "time", 3 * deadline, deadline / 2)
-        uses = uses_of(replace(start, params={}), "highs")
-        first, second = Budget.of(_RACE_SOLVES * deadline / pool.workers).split(2)
-        best, _ = fastest(trials, policy, uses, first)
-        counts = dict.fromkeys(min(best.steps * factor, MOST_STEPS) for factor in (1, 2, 4))
-        best, _ = fastest(trials, policy, [replace(best, steps=steps) for steps in counts], second)
-    return policy.with_part(best)
+        budget = Budget.of(_RACE_DEADLINES * deadline / pool.workers)
+        terms = rule_terms(trials, policy, start, (start.rule or start).steps, budget)
+    return policy.with_part(replace(start, rule=terms).without_network())
 
 
 def damaged(policy: Policy) -> Arm:

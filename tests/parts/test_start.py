@@ -8,11 +8,11 @@ from hemjax import Policy, SolveContext
 from hemjax.data.generators import load_balancing, production_planning
 from hemjax.data.likeness import envelope_of, problem_traits
 from hemjax.data.solution import BASIC, LOWER, Solution, find_fault
-from hemjax.execution.budget import UNLIMITED
+from hemjax.execution.budget import UNLIMITED, Budget
 from hemjax.measuring.trials import Trials
-from hemjax.parts.start import learner, network, working_set
+from hemjax.parts.start import learner, network, uses, working_set
 from hemjax.parts.start.labels import label
-from hemjax.parts.start.part import Start
+from hemjax.parts.start.part import RuleTerms, Start
 from hemjax.parts.start.working_set import WorkingSet, find_basis
 from hemjax.policy.safety_net import Kind
 from hemjax.solvers.first_order import AdaptiveFirstOrderLp, FirstOrderLp
@@ -102,12 +102,14 @@ def test_values_duals_and_basis_are_the_whole_lps_and_the_users_time_limit_holds
 
 def test_a_trained_network_gives_a_basis_that_saves_iterations_and_a_small_working_set(tmp_path, monkeypatch):
     monkeypatch.setattr(network, "MOST_STEPS", 300)
-    monkeypatch.setattr(learner, "fastest", lambda trials, base, uses, budget: (uses[0], 1.0))  # not by the clock
+    monkeypatch.setattr(uses, "fastest", lambda trials, base, starts, budget: (starts[0], 1.0))  # not by the clock
     hemjax.generate("setcover", tmp_path / "data", count=14, rows=100, columns=200, density=0.1)
     with open_run(tmp_path / "data", tmp_path / "run", TrainConfig(relax=True)) as opened:
         opened.trials = Trials(opened.runner, opened.split.training, "time", 5, 1e-6)
         part = learner.StartLearner(opened).learn(Policy(), UNLIMITED)
-        paths = [one.path for one in opened.split.validation]
+        rule = uses.rule_terms(opened.trials, Policy(solver="highs"), part, 40, Budget.of(0))
+    assert (rule.steps, rule.working_set.risk, rule.beats_stock) == (40, 0.01, False)  # Untested, it is not trusted.
+    paths = [one.path for one in opened.split.validation]
     stock = [hemjax.solve(path, relax=True) for path in paths]
     basis, narrow = (Policy([replace(part, working_set=terms)], solver="highs") for terms in (None, WorkingSet(0.1)))
     faces, solve_on = [], working_set._solve_on
@@ -126,6 +128,18 @@ def test_a_users_first_solve_loads_jax_only_for_a_long_lp(plan, monkeypatch, dea
     part = Start(learner.ARCHITECTURE, {"weights": np.zeros(1)}, 0, WorkingSet())
     own = hemjax.solve(plan, Policy([part], solver="highs", kinds=[Kind(deadline=deadline)]))
     assert (own.iterations < hemjax.solve(plan).iterations) == acts
+
+
+@pytest.mark.parametrize(("deadline", "beats_stock", "loads"), [(10, True, False), (10, False, True), (60, True, True)])
+def test_the_rule_stands_in_for_the_network_in_a_first_solve(plan, monkeypatch, tmp_path, deadline, beats_stock, loads):
+    predictions, guess = [], guess_at(plan)
+    monkeypatch.setattr(SolveContext, "waits_for_jax", True)
+    monkeypatch.setattr(Start, "_predict", lambda *given: predictions.append(given) or guess)
+    rule = RuleTerms(ROUGH.steps, ROUGH.working_set, beats_stock)
+    part = Start(learner.ARCHITECTURE, {"weights": np.zeros(1)}, 0, WorkingSet(), rule)
+    hemjax.save(Policy([part], solver="highs", kinds=[Kind(deadline=deadline)]), tmp_path / "policy")
+    own, by_rule = hemjax.solve(plan, tmp_path / "policy"), hemjax.solve(plan, Policy([ROUGH], solver="highs"))
+    assert (bool(predictions), own.iterations != by_rule.iterations) == (loads, loads)
 
 
 def test_a_working_set_is_trusted_on_larger_lps_than_settings_are(plan):

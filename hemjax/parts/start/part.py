@@ -19,7 +19,17 @@ from hemjax.policy.part import ArrayPart, Part, Plan, SolveContext
 
 MOST_STEPS = 1000
 _REACH = 4
-_WORTH_LOADING = 3.0  # seconds of deadline. A solve that is expected to be shorter cannot win back loading JAX.
+# Seconds of deadline. In a solve that is expected to be shorter, the network cannot win back loading JAX.
+_WORTH_LOADING, _WORTH_LOADING_OVER_RULE = 3.0, 15.0
+
+
+@dataclass(frozen=True)
+class RuleTerms:
+    """Those that suit the rule on the rough solution best, when it takes the network's place."""
+
+    steps: int
+    working_set: WorkingSet | None
+    beats_stock: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +40,11 @@ class Start(ArrayPart):
     params: dict[str, Any] = field(repr=False)  # With none, a rule takes the network's place.
     steps: int = 0  # of the first-order method, whose results are features
     working_set: WorkingSet | None = None  # With none, the guess itself is made a basis.
+    rule: RuleTerms | None = None
 
     def __post_init__(self) -> None:
-        require(0 <= self.steps <= MOST_STEPS, f"a start may take 0 to {MOST_STEPS} first-order steps")
+        counts = [self.steps, *([self.rule.steps] if self.rule else [])]
+        require(all(0 <= one <= MOST_STEPS for one in counts), f"a start may take 0 to {MOST_STEPS} first-order steps")
         require(self.params or self.steps, "the part start needs a network with weights, or first-order steps")
 
     @property
@@ -56,8 +68,11 @@ class Start(ArrayPart):
         return f"a predicted {what}" if self.params else f"a {what} from a rough solution"
 
     def prepare(self, problem: Problem, plan: Plan, solve: SolveContext) -> Plan:
-        if self.params and solve.waits_for_jax and solve.deadline < _WORTH_LOADING:
-            return replace(plan, parameters={}, is_stocks=True)  # The settings may suit only a solve that has a start.
+        if self.params and solve.waits_for_jax:
+            if self.rule and self.rule.beats_stock and solve.deadline < _WORTH_LOADING_OVER_RULE:
+                return self.without_network().prepare(problem, plan, solve)
+            if solve.deadline < _WORTH_LOADING:  # The settings may suit only a solve that has a start.
+                return replace(plan, parameters={}, is_stocks=True)
         began = solve.clock.now()
         # A solver that is given a basis skips its presolve, so what cannot matter is left out here.
         plan = plan.arranged(problem, live_part(plan.problem))
@@ -78,7 +93,11 @@ class Start(ArrayPart):
         return plan.arranged(problem, Layout(start=basis))
 
     def controls(self, training: dict[str, Any]) -> dict[str, Part]:
-        return {"the start with no network": replace(self, params={})} if self.params and self.steps else {}
+        return {"the start with no network": self.without_network()} if self.params and self.steps else {}
+
+    def without_network(self) -> Start:
+        terms = self.rule or self
+        return Start(self.architecture, {}, terms.steps, terms.working_set)
 
     def _predict(self, graph: Graph, solve: SolveContext) -> np.ndarray:
         weights = weights_on_host(self, solve.clock)

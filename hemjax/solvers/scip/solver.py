@@ -8,7 +8,7 @@ import numpy as np
 
 from hemjax.data.progress import delayed
 from hemjax.data.solution import Solution
-from hemjax.solvers.knobs import Space, without_own
+from hemjax.solvers.knobs import Space
 from hemjax.solvers.scip.diagnosis import diagnose, surveys
 from hemjax.solvers.scip.events import Watcher
 from hemjax.solvers.scip.knobs import KNOBS
@@ -29,7 +29,7 @@ def solve(problem: Problem, request: Request, *watchers: Watcher) -> Solution:
         rebuilding = time.process_time() - started  # Stock SCIP has no such step, so it counts.
         for watcher in watchers:
             watcher.include(model)
-        model.setParams(without_own(request.parameters))
+        model.setParams(request.parameters)
         result = solve_scip(model, "", request, keep_values=True)
     if result.status == "stopped" and not (request.exchange and request.exchange.is_over):
         raise KeyboardInterrupt  # SCIP swallows Ctrl-C and returns.

@@ -19,6 +19,10 @@ _TINY = 1e-12
 class FirstOrderLp:
     """Ignores integrality. `values` keeps the columns' bounds, and `duals` are those of the minimisation."""
 
+    _scales: tuple[np.ndarray, np.ndarray]  # of the columns and of the rows
+    _primal_steps: np.ndarray
+    _dual_steps: np.ndarray
+
     def __init__(self, problem: Problem) -> None:
         self._problem, self._flipped, self._cost = problem, problem.matrix.T, problem.minimised_cost
         self._sizes, (rows, columns) = abs(problem.matrix), problem.matrix.shape

@@ -46,8 +46,10 @@ class Terms:
         return first, [Arm(f"training seed {seed}", one) for seed, one in zip(self.seeds[1:], others, strict=True)]
 
     def evaluate(self, test: Path, policy: Policy, rivals: Sequence[Arm | str], *, controls: bool) -> Comparison:
-        options = {"rivals": rivals, "controls": controls, "time_limit": self.time_limit, "workers": self.workers}
-        return hemjax.evaluate(test, policy, self.out / f"evaluation-{test.name}", **options).comparison
+        out, limit = self.out / f"evaluation-{test.name}", self.time_limit
+        return hemjax.evaluate(
+            test, policy, out, rivals=rivals, controls=controls, time_limit=limit, workers=self.workers
+        ).comparison
 
 
 def prepare(

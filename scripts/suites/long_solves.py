@@ -14,8 +14,9 @@ _SIZES = {"unit-commitment": {"units": 73, "periods": 48}}  # those of the RTS-G
 
 def run(terms: Terms) -> Comparison:
     """A family with a shipped policy for large sizes is tested under that. Any other is trained on first."""
+    others: list[Arm] = []
     if terms.family in LARGE_SIZES:
-        policy, others, test = hemjax.load(terms.family), [], terms.out / "large"
+        policy, test = hemjax.load(terms.family), terms.out / "large"
         hemjax.generate(terms.family, test, count=terms.tests, seed=terms.test_seed, **LARGE_SIZES[terms.family])
     else:
         training, test = terms.folders(_TRAINING_INSTANCES, **_SIZES.get(terms.family, {}))

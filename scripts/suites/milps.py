@@ -18,7 +18,7 @@ def run(terms: Terms) -> Comparison:
     policy, others = terms.policies(training)
     fits = all(max(hemjax.read_problem(path).matrix.shape) <= _LARGEST_FOR_GUROBI for path in model_files(test))
     tuners = [Arm(name, tuned(name, training, terms), "scip") for name in TUNERS]
-    rivals = ["scip", "highs", *["gurobi"] * fits, *tuners, _settings_run(terms), *others]
+    rivals: list[Arm | str] = ["scip", "highs", *["gurobi"] * fits, *tuners, _settings_run(terms), *others]
     return terms.evaluate(test, policy, rivals, controls=True)
 
 

@@ -89,7 +89,8 @@ def by_optuna(task: Task) -> Mapping[str, Value]:
     """TPE with median pruning."""
 
     def objective(trial: optuna.Trial) -> float:
-        choices, costs = {name: trial.suggest_categorical(name, values) for name, values in CHOICES.items()}, []
+        choices: dict = {name: trial.suggest_categorical(name, values) for name, values in CHOICES.items()}
+        costs = []
         for step, instance in enumerate(task.instances[:_OPTUNA_INSTANCES]):
             costs.append(task.cost(choices, instance))
             trial.report(float(np.mean(costs)), step)

@@ -17,10 +17,11 @@ import hemjax
 from hemjax.interface.sheets import Cell, Sheet
 from hemjax.interface.tables import show
 
-SIZES = {"tiny": {"products": 5, "periods": 4}, "large": {"products": 1000, "periods": 30}}
+Options = dict[str, Any]
+SIZES: dict[str, Options] = {"tiny": {"products": 5, "periods": 4}, "large": {"products": 1000, "periods": 30}}
 FOLDERS = {"10 files": 10, "1,000 files": 1000}  # of the tiny size
 EVALUATED, SECONDS = 2, 3  # The large models take far longer, so the limit sets their time in the solver.
-TRAINING = {"method": "reorder", "relax": True, "solves": 32, "workers": 1}
+TRAINING: Options = {"method": "reorder", "relax": True, "solves": 32, "workers": 1}
 BARE = "import sys, pyscipopt; m = pyscipopt.Model(); m.hideOutput(); m.readProblem(sys.argv[1]); m.optimize()"
 # A child's peak memory starts at its parent's, so a small process stands between this one and the command.
 LAUNCHER = """
@@ -61,7 +62,9 @@ def solver_seconds(outcome: Any) -> float | None:
 def measure(job: Job, cache: Path) -> list[Cell]:
     """The first command starts with no compiled networks. The share is of the second call from Python."""
     shutil.rmtree(cache, ignore_errors=True)
-    commands, calls, peak, share = [], [], None, None
+    commands: list[Cell] = []
+    calls: list[Cell] = []
+    peak = share = None
     for _ in range(2 if job.line else 0):
         shutil.rmtree(job.out or cache / "none", ignore_errors=True)
         line = [sys.executable, "-c", LAUNCHER, *map(str, job.line or ())]
@@ -70,18 +73,19 @@ def measure(job: Job, cache: Path) -> list[Cell]:
     for call in [job.call] * 2 if job.call else ():
         shutil.rmtree(job.out or cache / "none", ignore_errors=True)
         started, inside = time.perf_counter(), solver_seconds(call())
-        calls.append(time.perf_counter() - started)
-        share = inside and f"{inside / calls[-1]:.0%}"
+        calls.append(wall := time.perf_counter() - started)
+        share = f"{inside / wall:.0%}" if inside else None
     return [job.name, *(commands or [None] * 2), peak, *(calls or [None] * 2), share]
 
 
-def jobs_on_a_model(folder: Path, sizes: dict[str, Any], run: Path) -> list[Job]:
+def jobs_on_a_model(folder: Path, sizes: Options, run: Path) -> list[Job]:
     data, out, results = folder / "data", folder / "out.mps", folder / "results"
     made = {"count": EVALUATED, "seed": 77, **sizes}
     generate = partial(hemjax.generate, "production-planning", data, **made)
     path = generate()[0]
-    relaxed, general = {"relax": True, "time_limit": SECONDS}, {"policy": "general", "time_limit": SECONDS}
-    terms = {"policy": "item-placement-lp", "workers": 1, "time_limit": SECONDS}
+    relaxed: Options = {"relax": True, "time_limit": SECONDS}
+    general: Options = {"policy": "general", "time_limit": SECONDS}
+    terms: Options = {"policy": "item-placement-lp", "workers": 1, "time_limit": SECONDS}
     evaluate = partial(hemjax.evaluate, data, controls=False, quiet=True, **terms)
     evaluate(out=results)
     models = [bare_read(path) for _ in range(2)]
@@ -114,7 +118,7 @@ def jobs_on_a_model(folder: Path, sizes: dict[str, Any], run: Path) -> list[Job]
 
 def jobs_on_a_folder(folder: Path, files: int) -> list[Job]:
     data, run, plan = folder / "data", folder / "run", folder / "sweep.toml"
-    hemjax.generate("production-planning", data, count=files, **SIZES["tiny"])  # type: ignore[arg-type]
+    hemjax.generate("production-planning", data, count=files, **SIZES["tiny"])
     fixed = "".join(
         f"{name} = {str(value).lower() if value is True else repr(value)}\n" for name, value in TRAINING.items()
     )

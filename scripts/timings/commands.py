@@ -89,7 +89,7 @@ def jobs_on_a_model(folder: Path, sizes: Options, run: Path) -> list[Job]:
     evaluate = partial(hemjax.evaluate, data, controls=False, quiet=True, **terms)
     evaluate(out=results)
     models = [bare_read(path) for _ in range(2)]
-    varied = relaxed | {"draws": 2, "workers": 1, "plot": folder / "plot.png", "time_limit": 1}
+    varied: Options = relaxed | {"draws": 2, "workers": 1, "plot": folder / "plot.png", "time_limit": 1}
     return [
         Job("Generating two", command("generate", "production-planning", data, **made), generate),
         Job("Reading by PySCIPOpt alone", None, partial(bare_read, path)),

@@ -38,7 +38,7 @@ def without_network(policy: Policy, training: list[Instance], workers: int | Non
     with open_workers(workers, None) as pool:
         trials = Trials(Runner(pool, relax=True, backend="highs"), training, "time", 3 * deadline, deadline / 2)
         budget = Budget.of(_RACE_DEADLINES * deadline / pool.workers)
-        terms = rule_terms(trials, policy, start, (start.rule or start).steps, budget)
+        terms = rule_terms(trials, policy, start, start.rule.steps if start.rule else start.steps, budget)
     return policy.with_part(replace(start, rule=terms).without_network())
 
 

@@ -102,13 +102,17 @@ def test_values_duals_and_basis_are_the_whole_lps_and_the_users_time_limit_holds
 
 def test_a_trained_network_gives_a_basis_that_saves_iterations_and_a_small_working_set(tmp_path, monkeypatch):
     monkeypatch.setattr(network, "MOST_STEPS", 300)
-    monkeypatch.setattr(uses, "fastest", lambda trials, base, starts, budget: (starts[0], 1.0))  # not by the clock
+    monkeypatch.setattr(uses, "fastest", lambda trials, base, starts, budget: (starts[0], [1.0]))  # not by the clock
     hemjax.generate("setcover", tmp_path / "data", count=14, rows=100, columns=200, density=0.1)
     with open_run(tmp_path / "data", tmp_path / "run", TrainConfig(relax=True)) as opened:
         opened.trials = Trials(opened.runner, opened.split.training, "time", 5, 1e-6)
         part = learner.StartLearner(opened).learn(Policy(), UNLIMITED)
         rule = uses.rule_terms(opened.trials, Policy(solver="highs"), part, 40, Budget.of(0))
-    assert (rule.steps, rule.working_set.risk, rule.beats_stock) == (40, 0.01, False)  # Untested, it is not trusted.
+    assert (rule.steps, rule.working_set.risk, rule.beats_stock) == (
+        40,
+        0.1,
+        False,
+    )  # It took 1 s, and stock next to none.
     paths = [one.path for one in opened.split.validation]
     stock = [hemjax.solve(path, relax=True) for path in paths]
     basis, narrow = (Policy([replace(part, working_set=terms)], solver="highs") for terms in (None, WorkingSet(0.1)))

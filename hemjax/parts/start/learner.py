@@ -13,14 +13,14 @@ from hemjax.learning.learner import Learner
 from hemjax.learning.run import Run
 from hemjax.parts.start.labels import Labelled, label_file, seconds_per_step
 from hemjax.parts.start.part import MOST_STEPS, Start
-from hemjax.parts.start.uses import DUEL_SHARE, best_use, fastest, rule_terms
+from hemjax.parts.start.uses import best_use, fastest, rule_terms
 from hemjax.policy.part import Part
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import Request
 
 ARCHITECTURE = GraphArchitecture(order="none", start=True, width=16, layers=2)
 _MOST_INSTANCES = 100
-_LABELLING_SHARE, _TRAINING_SHARE, _RULE_SHARE = 0.2, 0.6, 0.2  # of the time that is left
+_LABELLING_SHARE, _TRAINING_SHARE, _RULE_SHARE, _USE_SHARE = 0.2, 0.6, 0.25, 0.5  # of the time that is left
 _LEAST_SECONDS = 8  # Compiling alone takes half of this.
 _ROUGH_SHARES, _FEWEST_STEPS = (0.12, 0.06, 0.03), 16  # of a solve without the start, for the first-order method
 
@@ -43,7 +43,7 @@ class StartLearner(Learner):
         if start is None or not start.params:
             self.run.notes.append("No optimal basis was found in the time for the part start.")
             return None
-        return best_use(self.run.trials.from_the_end(), base, start, counts, budget)
+        return best_use(self.run.trials.from_the_end(), base, start, counts, budget)[0]
 
     def finish(self, policy: Policy, budget: Budget) -> Policy:
         """A working set leaves the settings nothing to tune, so their time goes to more training."""
@@ -55,8 +55,8 @@ class StartLearner(Learner):
         start = replace(start, rule=rule_terms(trials, policy, start, sharpest, budget.share(_RULE_SHARE)))
         self._labelled = [one for one in self._labelled if one.steps == start.steps]
         trained = self._trained(start, [start.steps], policy, budget)
-        better = best_use(trials, policy, trained, [], budget.share(1 - DUEL_SHARE))
-        return policy.with_part(fastest(trials, policy, [start, better], budget)[0])
+        better, _ = best_use(trials, policy, trained, [], budget.share(_USE_SHARE))
+        return policy.with_part(fastest(trials, policy, [better, start.without_network()], budget)[0])
 
     def _step_counts(self, budget: Budget) -> list[int]:
         """How many first-order steps pay depends on the family. One network learns from each of these counts."""

@@ -1,7 +1,9 @@
-"""Racing the ways to use a start: the working set's terms, the solver's method and the number of first-order steps."""
+"""Racing the ways to use a start: the working set's terms, the number of first-order steps and the solver's method."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,42 +15,54 @@ from hemjax.parts.start.working_set import WorkingSet
 from hemjax.policy.policy import Policy
 from hemjax.solvers.solver import solver_of
 
-DUEL_SHARE, _RISK_SHARE = 0.2, 0.65  # of the time that is left
-_RISKS = (0.01, 0.03, 0.003, 0.1)
+_FIRST_TERMS = ((0.1, False), (0.01, True))  # risk, and whether it is bold
+_RISK_FACTOR, _LARGEST_RISK = 3, 0.3
+_RACE_SHARE = 0.4  # of the time that is left
 _HEATS = 12
 _SLACK, _LEAST_PATIENCE = 1.5, 0.3  # The deadline is 1.5 slow stock solves, so a failure wastes under half of one.
+_CLEAR_LEAD = 1.25  # over stock's times from the start of the run, since which the machine's speed may have drifted
 
 
-def best_use(trials: Trials, base: Policy, start: Start, other_steps: list[int], budget: Budget) -> Start:
-    backend = trials.runner.backend
-    sets = [WorkingSet(risk, is_bold, backend) for is_bold in (True, False) for risk in _RISKS]
-    uses = [replace(start, working_set=one) for one in (*sets, None)]
-    best, seconds = fastest(trials, base, uses, budget.share(_RISK_SHARE))
-    if (terms := best.working_set) is None:
-        return best
-    deadline = min(kind.deadline or math.inf for kind in base.kinds)
-    terms = replace(terms, patience=float(np.clip(_SLACK * seconds / deadline, _LEAST_PATIENCE, 1)))
-    uses = [
-        replace(best, working_set=replace(terms, solver=solver, method=method))
-        for solver in dict.fromkeys((backend, "highs"))
-        for method in ("", *solver_of(solver).lp_space.starts)
+def best_use(trials: Trials, base: Policy, start: Start, steps: list[int], budget: Budget) -> tuple[Start, list[float]]:
+    """With its seconds in its last race. One choice is raced at a time, so that a few slow solves settle the first."""
+    backend, first = trials.runner.backend, [start] * bool(start.working_set)
+    first += [replace(start, working_set=WorkingSet(risk, is_bold, backend)) for risk, is_bold in _FIRST_TERMS]
+    best, seconds = fastest(trials, base, first, budget.share(_RACE_SHARE))
+    assert best.working_set is not None
+    risks = best.working_set.risk / _RISK_FACTOR, min(best.working_set.risk * _RISK_FACTOR, _LARGEST_RISK)
+    methods = [(solver, one) for solver in {backend, "highs"} for one in ("", *solver_of(solver).lp_space.starts)]
+    choices: list[Callable[[Start], list[Start]]] = [
+        lambda use: [_with_terms(use, risk=risk) for risk in risks],
+        lambda use: [replace(use, steps=count) for count in steps],
+        lambda use: [replace(use, working_set=None), *(_with_terms(use, solver=s, method=m) for s, m in methods)],
     ]
-    uses += [replace(uses[0], steps=steps) for steps in set(other_steps) - {start.steps}]
-    uses += [uses[0].without_network()] * bool(start.params and not start.rule)
-    return fastest(trials, base, uses, budget)[0]
+    for others in choices:
+        best, latest = fastest(trials, base, [best, *others(best)], budget.share(1 if others is choices[-1] else 0.5))
+        seconds = latest or seconds
+    if best.working_set and seconds:
+        deadline = min(kind.deadline or math.inf for kind in base.kinds)
+        best = _with_terms(best, patience=float(np.clip(_SLACK * max(seconds) / deadline, _LEAST_PATIENCE, 1)))
+    return best, seconds
 
 
 def rule_terms(trials: Trials, base: Policy, start: Start, steps: int, budget: Budget) -> RuleTerms:
     """For the rule in the network's place, with about that many first-order steps."""
-    rule, other_steps = Start(start.architecture, {}, steps), [min(2 * steps, MOST_STEPS), steps // 2]
-    best = best_use(trials, base, rule, other_steps, budget.share(1 - DUEL_SHARE))
-    standings = race(trials, {"rule": base.with_part(best), "stock": Policy(solver=base.backend)}, budget, heats=_HEATS)
-    lag, error = standings.lag("stock", "rule") if standings.ranking()[0] == "rule" else (0, 0)
-    return RuleTerms(best.steps, best.working_set, beats_stock=lag > error)
+    counts = [min(2 * steps, MOST_STEPS), steps // 2]
+    best, seconds = best_use(trials, base, Start(start.architecture, {}, steps), counts, budget)
+    beats_stock = bool(seconds) and _CLEAR_LEAD * float(np.mean(seconds)) < trials.typical
+    return RuleTerms(best.steps, best.working_set, beats_stock)
 
 
-def fastest(trials: Trials, base: Policy, uses: list[Start], budget: Budget) -> tuple[Start, float]:
-    """The winner of a race, with the seconds that its slowest solve took."""
-    standings = race(trials, {str(index): base.with_part(use) for index, use in enumerate(uses)}, budget, heats=_HEATS)
-    costs = standings.costs[winner := standings.ranking()[0]]
-    return uses[int(winner)], trials.value_at(max(costs, default=0.0))
+def fastest(trials: Trials, base: Policy, uses: list[Start], budget: Budget) -> tuple[Start, list[float]]:
+    """The winner of a race, with its seconds. If there is no time, that is the first."""
+    unique: dict[tuple, Start] = {}
+    for use in uses:
+        unique.setdefault((id(use.params), use.steps, use.working_set), use)
+    entrants = {str(index): use for index, use in enumerate(unique.values())}
+    standings = race(trials, {name: base.with_part(use) for name, use in entrants.items()}, budget, heats=_HEATS)
+    winner = standings.ranking()[0]
+    return entrants[winner], [trials.value_at(cost) for cost in standings.costs[winner]]
+
+
+def _with_terms(start: Start, **terms: Any) -> Start:
+    return replace(start, working_set=replace(start.working_set or WorkingSet(), **terms))

@@ -15,7 +15,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "auctions": ("auctions", {"solver": "scip"}),
     "knapsack": ("knapsack", {"solver": "scip", "minutes": 2}),
     "item-placement-lp": ("item-placement", {"relax": True, "minutes": 2}),
-    "load-balancing-lp": ("load-balancing", {"relax": True, "minutes": 10, "workers": 1}),
+    "load-balancing-lp": ("load-balancing", {"relax": True, "minutes": 12, "workers": 1}),
     "indset-hem": ("indset", {"method": "hem", "share_root": True, "minutes": 6000, "time_limit": 5}),
     "indset-bound": (
         "indset",
@@ -23,7 +23,7 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
 }
 _INSTANCES: dict[str, dict[str, int]] = {
-    "load-balancing-lp": {"count": 40},
+    "load-balancing-lp": {"count": 50},
     "indset-hem": {"count": 400, "nodes": 300},
     "indset-bound": {"count": 60},
 }

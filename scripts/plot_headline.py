@@ -15,8 +15,8 @@ _ROW = re.compile(r"^\| `([\w-]+)`.*?([\d.]+)x \[([\d.]+), ([\d.]+)\]", re.MULTI
 
 
 def speedups(page: str) -> dict[str, tuple[float, float, float]]:
-    """The first figure with an interval in each row of the page's first table."""
-    table = next(block for block in (DOCS / page).read_text().split("\n\n") if block.startswith("|"))
+    """The first figure with an interval in each row of the page's first table that has such figures."""
+    table = next(block for block in (DOCS / page).read_text().split("\n\n") if _ROW.search(block))
     return {name: (float(ratio), float(low), float(high)) for name, ratio, low, high in _ROW.findall(table)}
 
 

@@ -148,4 +148,4 @@ def _run(name: str, task: bytes, timeout: float | None, shipped: tuple[str, Path
     error = future.exception()
     if isinstance(error, InputError) and shipped:
         error = InputError(str(error).replace(str(copies[0]), str(shipped[1])))
-    return (future.result(), None) if error is None else (None, (error, getattr(error, "traceback", "")))
+    return (future.result(), None) if error is None else (None, (error, str(error.__cause__ or "")))

@@ -1,23 +1,37 @@
 """Long-lived worker processes, in which a crash or a hang costs one job."""
 
+import atexit
+import math
 import os
+import pickle
+import signal
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
+from multiprocessing import Pipe
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol, Self
+from threading import Thread
+from typing import Any, NamedTuple, Protocol, Self
 
 import cloudpickle
-import pebble
 from loky import cpu_count
-from loky.backend.context import LokyContext
+from loky.backend.process import LokyProcess
 
 from hemjax.execution import worker
 from hemjax.execution.budget import Budget
 
-LOSSES = (pebble.ProcessExpired, TimeoutError, MemoryError)
+_LOOK_SECONDS = 0.1  # A cancelled job that ends within this time spares its worker.
+_TERMINATE_SECONDS = 3
+
+
+class WorkerCrashed(Exception):
+    """Its argument is the exit code."""
+
+
+LOSSES = (WorkerCrashed, TimeoutError, MemoryError)
 
 
 class Workers(Protocol):
@@ -35,40 +49,110 @@ class Workers(Protocol):
         """
 
 
-class _Spawner(LokyContext):
-    """loky's way of spawning does not run the user's script again, so that needs no `__main__` guard."""
+class _Call(NamedTuple):
+    pickled: bytes
+    timeout: float
+    future: Future
 
-    def __init__(self) -> None:
-        self._locks: list[Any] = []
 
-    def RLock(self) -> Any:
-        """Pebble drops its locks before it stops the workers, and one that is just starting would print an error."""
-        self._locks.append(super().RLock())
-        return self._locks[-1]
+class _Process:
+    """One worker. loky's way of spawning does not run the user's script again, so that needs no `__main__` guard."""
+
+    def __init__(self, scratch: str) -> None:
+        self.connection, far_end = Pipe()
+        self._process = LokyProcess(target=worker.serve, args=(far_end, os.getpid(), scratch))
+        with far_end:
+            self._process.start()
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
+
+    def end(self) -> int:
+        """Gives the exit code."""
+        self._process.terminate()
+        self._process.join(_TERMINATE_SECONDS)
+        if self._process.is_alive():
+            os.kill(self._process.pid, signal.SIGKILL)
+            self._process.join()
+        self.connection.close()
+        return self._process.exitcode
 
 
 class Pool:
-    """By default, one worker per core that the process may use."""
+    """By default, one worker per core that the process may use.
+
+    Each worker has a thread and a pipe of its own, and holds one job at a time. Pools whose workers share a queue can
+    kill a worker for a cancelled job after it has taken the next one, which then never ends.
+    """
 
     def __init__(self, workers: int | None = None) -> None:
         self.workers = workers or cpu_count()
         self._scratch = TemporaryDirectory(prefix="hemjax-")
-        self._pool = pebble.ProcessPool(
-            self.workers, initializer=worker.start, initargs=(os.getpid(), self._scratch.name), context=_Spawner()
-        )
+        self._calls: SimpleQueue[_Call | None] = SimpleQueue()
+        self._is_closing = False
+        self._threads = [Thread(target=self._feed_worker, daemon=True) for _ in range(self.workers)]
+        for thread in self._threads:
+            thread.start()
+        atexit.register(self.__exit__)  # Python would wait for the workers of a pool that was left open.
 
     def submit[T](
         self, function: Callable[..., T], *arguments: Any, timeout: float | None = None, file: Path | None = None
     ) -> Future[T]:
-        return self._pool.schedule(worker.call, [cloudpickle.dumps((function, arguments))], timeout=timeout)
+        if self._is_closing:
+            raise RuntimeError("the pool is closed")
+        future: Future[T] = Future()  # It stays pending while the job runs, as only then can it be cancelled.
+        self._calls.put(_Call(cloudpickle.dumps((function, arguments)), timeout or math.inf, future))
+        return future
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._pool.stop()
-        self._pool.join()
+        atexit.unregister(self.__exit__)
+        self._is_closing = True
+        for _ in self._threads:
+            self._calls.put(None)
+        for thread in self._threads:
+            thread.join()
         self._scratch.cleanup()
+
+    def _feed_worker(self) -> None:
+        process = None
+        while (call := self._calls.get()) is not None:
+            value, error = None, None
+            if self._is_wanted(call):
+                try:
+                    if process is None or not process.is_alive():
+                        process = _Process(self._scratch.name)
+                    value, error = self._run(call, process)
+                except Exception as failure:
+                    error = failure
+            if self._is_closing:
+                call.future.cancel()
+            if call.future.set_running_or_notify_cancel():
+                call.future.set_result(value) if error is None else call.future.set_exception(error)
+        if process is not None:
+            process.end()
+
+    def _is_wanted(self, call: _Call) -> bool:
+        return not (self._is_closing or call.future.cancelled())
+
+    def _run(self, call: _Call, process: _Process) -> tuple[Any, BaseException | None]:
+        """The job's value, or its error."""
+        deadline = time.monotonic() + call.timeout
+        try:
+            process.connection.send_bytes(call.pickled)
+            while not process.connection.poll(_LOOK_SECONDS):
+                if time.monotonic() > deadline or not self._is_wanted(call):
+                    process.end()
+                    return None, TimeoutError()
+            reply = process.connection.recv_bytes()
+        except EOFError, OSError:
+            return None, WorkerCrashed(process.end())
+        value, error, traceback = pickle.loads(reply)
+        if error is not None:
+            error.__cause__ = RuntimeError(traceback)
+        return value, error
 
 
 def keep_busy[Key](
@@ -105,6 +189,6 @@ def keep_busy[Key](
 
 
 def describe_loss(error: BaseException) -> str:
-    if isinstance(error, pebble.ProcessExpired):
-        return f"the worker crashed (exit code {error.exitcode})"
+    if isinstance(error, WorkerCrashed):
+        return f"the worker crashed (exit code {error})"
     return "the worker ran out of memory" if isinstance(error, MemoryError) else "the worker hung"

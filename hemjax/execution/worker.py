@@ -1,11 +1,16 @@
-"""The inside of a worker process. It imports nothing heavy, so that `start` runs before NumPy and JAX load."""
+"""The inside of a worker process. It imports nothing heavy, so that `serve` runs before NumPy and JAX load."""
 
 import os
 import pickle
 import signal
 import tempfile
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from hemjax.policy.portfolio.processes import end_with
 
@@ -27,12 +32,21 @@ def use_compilation_cache() -> None:
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
 
 
-def start(parent: int, scratch: str) -> None:
+def serve(connection: Connection, parent: int, scratch: str) -> None:
+    """Answer each job with its value, or with its error and that error's traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers.
     tempfile.tempdir = scratch  # The pool removes it, as a worker that is killed cannot tidy up.
     os.environ.update(_ONE_CORE)
     use_compilation_cache()
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A Python handler would wait for the solver to return.
     end_with(parent)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pickled = connection.recv_bytes()
+            try:
+                reply = cloudpickle.dumps((call(pickled), None, ""))
+            except BaseException as error:
+                reply = cloudpickle.dumps((None, error, traceback.format_exc()))
+            connection.send_bytes(reply)
 
 
 def call(pickled: bytes, *more: Any) -> Any:

@@ -105,6 +105,21 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         pass
 
 
+def test_cancelling_a_job_ends_it_and_never_the_next_one():
+    with Pool(1) as pool:
+        endless = pool.submit(time.sleep, 999)
+        time.sleep(0.3)
+        assert endless.cancel()
+        for delay in np.linspace(0.08, 0.12, 20):  # Each job ends at about the moment when its worker would be killed.
+            pool.submit(int).result(30)
+            cancelled, following = pool.submit(time.sleep, delay), pool.submit(abs, -1)
+            time.sleep(0.01)
+            cancelled.cancel()
+            assert following.result(30) == 1
+        left = [pool.submit(time.sleep, 999) for _ in range(2)]
+    assert all(future.cancelled() for future in left)
+
+
 def test_a_killed_worker_leaves_no_temporary_file():
     def die_in_a_temporary_folder():
         tempfile.mkdtemp()

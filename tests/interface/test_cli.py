@@ -117,6 +117,7 @@ def test_ctrl_c_ends_a_solve_that_highs_would_not_give_back(command, tmp_path):
     [path] = hemjax.generate("indset", tmp_path, count=1, nodes=2000, affinity=12)
     process = command("solve", path, "--solver", "highs", wait=False)
     while sum(psutil.Process(process.pid).cpu_times()[:2]) < 2:
+        assert process.poll() is None
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=30) == ("", "")

@@ -111,6 +111,7 @@ def test_members_end_with_a_command_that_is_killed(hard, command, tmp_path):
     [path] = hemjax.generate(lambda rng: hard, tmp_path, count=1)
     process = command("solve", path, "--threads", "2", wait=False)
     while len(members := psutil.Process(process.pid).children()) < 2:
+        assert process.poll() is None
         time.sleep(0.05)
     process.kill()
     process.wait()

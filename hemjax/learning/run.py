@@ -1,6 +1,5 @@
 """A training run as a learner sees it: its folder, options, instances, clock and workers."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from hemjax.data.likeness import find_kinds
 from hemjax.data.storage import append_line, read_json, write_atomically, write_json
 from hemjax.execution.budget import Budget
+from hemjax.execution.countdown import show_progress
 from hemjax.execution.instances import Instance, Split, are_lps
 from hemjax.execution.runner import Runner
 from hemjax.measuring.trials import Trials
@@ -22,7 +22,6 @@ from hemjax.solvers.solver import NAMES, Backend
 CHECKPOINT_FILE = "checkpoint.safetensors"
 FAMILY = "the family"
 _MOST_KINDS, _SMALLEST_KIND = 4, 3
-log = logging.getLogger(__name__)
 
 
 class Smaller(NamedTuple):
@@ -44,9 +43,7 @@ class Run:
     planned_seconds: float  # the wall time that it was given, over all sittings
     subject: str = FAMILY  # what messages call its instances. Runs with different subjects can share a folder.
     smaller: Smaller | None = None  # in a run on targets
-    whole_budget: Budget | None = (
-        None  # that progress lines count down, where the run ends at another time than `budget`
-    )
+    whole_budget: Budget | None = None  # what progress lines count down, if that is not `budget`
     chooses_solver: bool = False  # Nothing binds it to one.
     ranked_starts: dict[Backend, list[str]] = field(default_factory=dict)  # the settings' starting points, once known
     trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
@@ -85,8 +82,7 @@ class Run:
             if self._next_step_shown.left:
                 return
             self._next_step_shown = Budget.of(2)
-        left = (self.whole_budget or self.budget).left
-        log.info("[%d:%02d left] %s", *divmod(int(left), 60), message, extra={"seconds": (self.elapsed(), left)})
+        show_progress(message, self.elapsed(), (self.whole_budget or self.budget).left)
 
     def note(self, event: str, sentence: str, **metrics: Any) -> None:
         """Report an outcome, and keep it for the run's summary."""

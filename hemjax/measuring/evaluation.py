@@ -16,6 +16,7 @@ from hemjax.data.errors import naming, require
 from hemjax.data.own_code import OwnCode, library_of
 from hemjax.data.result import Result
 from hemjax.data.storage import write_json
+from hemjax.execution.countdown import show_progress
 from hemjax.execution.instances import Instance, are_lps, model_files, scan
 from hemjax.execution.locks import locked
 from hemjax.execution.runner import Runner, open_workers
@@ -233,13 +234,6 @@ def _progress_logger() -> Callable[[int, int], None]:
         nonlocal shown
         if time.monotonic() - shown > _PROGRESS_SECONDS:
             shown = time.monotonic()
-            left = int((shown - started) * (total - done) / done)
-            log.info(
-                "[about %d:%02d left] %d of %d solves done.",
-                *divmod(left, 60),
-                done,
-                total,
-                extra={"seconds": (shown - started, left)},
-            )
+            show_progress(f"{done} of {total} solves done.", shown - started, (shown - started) * (total - done) / done)
 
     return show

@@ -25,8 +25,8 @@ class FirstOrderLp:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._flipped, self._cost = problem, problem.matrix.T, problem.minimised_cost
-        self._sizes, (rows, columns) = abs(problem.matrix), problem.matrix.shape
-        self._flipped_sizes = self._sizes.T
+        self.sizes, (rows, columns) = abs(problem.matrix), problem.matrix.shape
+        self._flipped_sizes = self.sizes.T
         self.values, self.duals, self.steps = np.zeros(columns).clip(problem.lower, problem.upper), np.zeros(rows), 0
         self._units = self._first_scales()
         self._rescale(*self._units)
@@ -60,7 +60,7 @@ class FirstOrderLp:
     def _first_scales(self) -> tuple[np.ndarray, np.ndarray]:
         """1 for a column, and for a row one over its typical entry."""
         ones = np.ones(len(self.values))
-        return ones, (self._sizes @ ones + _TINY) / (self._sizes.power(2) @ ones + _TINY)
+        return ones, (self.sizes @ ones + _TINY) / (self.sizes.power(2) @ ones + _TINY)
 
     def _stretch(self) -> int:
         return min(max(self.steps // 2, _FIRST_STRETCH), _LONGEST_STRETCH)
@@ -77,7 +77,7 @@ class FirstOrderLp:
     def _rescale(self, columns: np.ndarray, rows: np.ndarray) -> None:
         self._scales = columns, rows
         self._primal_steps = _steps(columns, self._flipped_sizes @ rows)
-        self._dual_steps = _steps(rows, self._sizes @ columns)
+        self._dual_steps = _steps(rows, self.sizes @ columns)
 
     def _from_anchor(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
         problem, primal_steps, dual_steps = self._problem, self._primal_steps, self._dual_steps
@@ -100,7 +100,7 @@ class AdaptiveFirstOrderLp(FirstOrderLp):
 
     def _first_scales(self) -> tuple[np.ndarray, np.ndarray]:
         """Under these, each column's and row's entries have a geometric mean near 1."""
-        sizes = self._sizes
+        sizes = self.sizes
         pattern, logs = (
             sparse.csr_array((data, sizes.indices, sizes.indptr), sizes.shape)
             for data in (np.sign(sizes.data), np.log(np.where(sizes.data > 0, sizes.data, 1)))

@@ -31,6 +31,7 @@ class StartLearner(Learner):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._labelled: list[Labelled] = []
+        self._pace: float | None = None  # seconds for a first-order step
         self._steps_of: dict[str, int] = {}  # by digest, for the instances that were sent to be labelled
 
     def learn(self, base: Policy, budget: Budget) -> Part | None:
@@ -60,8 +61,10 @@ class StartLearner(Learner):
 
     def _step_counts(self, budget: Budget) -> list[int]:
         """How many first-order steps pay depends on the family. One network learns from each of these counts."""
-        pace = min(self.run.runner.map_files(seconds_per_step, self.run.split.training[:2], budget), default=1.0)
-        counts = np.multiply(_ROUGH_SHARES, self.run.trials.typical / max(pace, 1e-6)).clip(_FEWEST_STEPS, MOST_STEPS)
+        if self._pace is None:
+            paces = self.run.runner.map_files(seconds_per_step, self.run.split.training[:2], budget)
+            self._pace = max(min(paces, default=1.0), 1e-6)
+        counts = np.multiply(_ROUGH_SHARES, self.run.trials.typical / self._pace).clip(_FEWEST_STEPS, MOST_STEPS)
         return list(dict.fromkeys(map(int, counts)))
 
     def _trained(self, start: Start, counts: list[int], base: Policy, budget: Budget) -> Start:

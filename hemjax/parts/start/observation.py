@@ -22,10 +22,10 @@ def observe(problem: Problem, steps: int, *, edges: bool = True) -> Graph:
     graph = graph_of(problem, edges=edges)
     if not steps:
         return graph
-    rough, sizes, features = AdaptiveFirstOrderLp(problem), abs(problem.matrix), [*graph.nodes.T]
+    rough, features = AdaptiveFirstOrderLp(problem), [*graph.nodes.T]
     for divisor in _LOOKS:
         rough.advance(steps // divisor)
-        features += _rough_features(problem, rough, sizes @ np.abs(rough.values), np.abs(rough.duals) @ sizes)
+        features += _rough_features(problem, rough)
     return graph._replace(nodes=np.array(features, np.float32).T)
 
 
@@ -38,14 +38,13 @@ def rough_log_chances(graph: Graph) -> np.ndarray:
     return np.column_stack([np.where(is_upper, -np.inf, at_bound), basic, np.where(is_upper, at_bound, -np.inf), basic])
 
 
-def _rough_features(
-    problem: Problem, rough: AdaptiveFirstOrderLp, row_terms: np.ndarray, column_terms: np.ndarray
-) -> list[np.ndarray]:
+def _rough_features(problem: Problem, rough: AdaptiveFirstOrderLp) -> list[np.ndarray]:
     """In the method's own metric, where distances and prices compare. A row stands for its activity."""
     columns, scales = len(problem.cost), rough.node_scales
     lower, upper = problem.node_bounds
     values, prices = problem.node_values(rough.values), np.append(rough.reduced_costs, rough.duals)
     room = np.minimum(values - lower, upper - values)
+    row_terms, column_terms = rough.sizes @ np.abs(rough.values), np.abs(rough.duals) @ rough.sizes
     local = np.append(
         prices[:columns] / (column_terms + np.abs(problem.cost) + _TINY), room[columns:] / (row_terms + _TINY)
     )

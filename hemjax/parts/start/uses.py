@@ -1,7 +1,6 @@
 """Racing the ways to use a start: the working set's terms, the number of first-order steps and the solver's method."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from hemjax.measuring.trials import Trials
 from hemjax.parts.start.part import MOST_STEPS, RuleTerms, Start
 from hemjax.parts.start.working_set import WorkingSet
 from hemjax.policy.policy import Policy
-from hemjax.solvers.solver import solver_of
+from hemjax.solvers.solver import Backend, solver_of
 
 _FIRST_TERMS = ((0.1, False), (0.01, True))  # risk, and whether it is bold
 _RISK_FACTOR, _LARGEST_RISK = 3, 0.3
@@ -30,15 +29,17 @@ def best_use(trials: Trials, base: Policy, start: Start, steps: list[int], budge
     best, seconds = fastest(trials, base, first, budget.share(_RACE_SHARE))
     assert best.working_set is not None
     risks = best.working_set.risk / _RISK_FACTOR, min(best.working_set.risk * _RISK_FACTOR, _LARGEST_RISK)
-    methods = [(solver, one) for solver in {backend, "highs"} for one in ("", *solver_of(solver).lp_space.starts)]
-    choices: list[Callable[[Start], list[Start]]] = [
-        lambda use: [_with_terms(use, risk=risk) for risk in risks],
-        lambda use: [replace(use, steps=count) for count in steps],
-        lambda use: [replace(use, working_set=None), *(_with_terms(use, solver=s, method=m) for s, m in methods)],
-    ]
-    for others in choices:
-        best, latest = fastest(trials, base, [best, *others(best)], budget.share(1 if others is choices[-1] else 0.5))
-        seconds = latest or seconds
+    solvers: set[Backend] = {backend, "highs"}
+    methods = [(solver, method) for solver in sorted(solvers) for method in ("", *solver_of(solver).lp_space.starts)]
+
+    def challenge(others: list[Start], share: float) -> tuple[Start, list[float]]:
+        winner, latest = fastest(trials, base, [best, *others], budget.share(share))
+        return winner, latest or seconds
+
+    best, seconds = challenge([_with_terms(best, risk=risk) for risk in risks], 0.5)
+    best, seconds = challenge([replace(best, steps=count) for count in steps], 0.5)
+    by_method = [_with_terms(best, solver=solver, method=method) for solver, method in methods]
+    best, seconds = challenge([replace(best, working_set=None), *by_method], 1)
     if best.working_set and seconds:
         deadline = min(kind.deadline or math.inf for kind in base.kinds)
         best = _with_terms(best, patience=float(np.clip(_SLACK * max(seconds) / deadline, _LEAST_PATIENCE, 1)))

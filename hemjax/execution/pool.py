@@ -13,7 +13,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import RLock, Thread
 from typing import Any, NamedTuple, Protocol, Self
 
 import cloudpickle
@@ -25,6 +25,7 @@ from hemjax.execution.budget import Budget
 
 _LOOK_SECONDS = 0.1  # A cancelled job that ends within this time spares its worker.
 _TERMINATE_SECONDS = 3
+_CHILDREN = RLock()  # Starting a process also reaps the others, which would mislead a thread that is ending one.
 
 
 class WorkerCrashed(Exception):
@@ -61,19 +62,21 @@ class _Process:
     def __init__(self, scratch: str) -> None:
         self.connection, far_end = Pipe()
         self._process = LokyProcess(target=worker.serve, args=(far_end, os.getpid(), scratch))
-        with far_end:
+        with _CHILDREN, far_end:
             self._process.start()
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        with _CHILDREN:
+            return self._process.is_alive()
 
     def end(self) -> int:
         """Gives the exit code."""
-        self._process.terminate()
-        self._process.join(_TERMINATE_SECONDS)
-        if self._process.is_alive():
-            os.kill(self._process.pid, signal.SIGKILL)
-            self._process.join()
+        with _CHILDREN:
+            self._process.terminate()
+            self._process.join(_TERMINATE_SECONDS)
+            if self._process.is_alive():
+                os.kill(self._process.pid, signal.SIGKILL)
+                self._process.join()
         self.connection.close()
         return self._process.exitcode
 

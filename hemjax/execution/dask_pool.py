@@ -21,7 +21,8 @@ from distributed.scheduler import KilledWorker
 from hemjax.data.errors import InputError
 from hemjax.data.storage import write_atomically
 from hemjax.execution import worker
-from hemjax.execution.pool import Pool
+from hemjax.execution.pool import Pool, settle
+from hemjax.execution.worker import Reply
 from hemjax.solvers.files.model_text import require_small
 
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 10, 3600
@@ -75,16 +76,12 @@ class DaskPool:
         """Dask runs a lost worker's jobs again elsewhere."""
         future.add_done_callback(lambda _: remote.release())  # Dask stops a job whose result nobody wants.
         try:
-            value, failure = await remote
+            reply = await remote
         except KilledWorker:
-            value, failure = None, (TimeoutError(), "")
+            reply = Reply(error=TimeoutError())
         except BaseException as error:  # A job that was released ends here too.
-            value, failure = None, (ConnectionError(f"the Dask cluster lost a job: {error!r}"), "")
-        if future.set_running_or_notify_cancel() and failure is None:
-            future.set_result(value)
-        elif not future.cancelled():
-            failure[0].__cause__ = RuntimeError(failure[1]) if failure[1] else None
-            future.set_exception(failure[0])
+            reply = Reply(error=ConnectionError(f"the Dask cluster lost a job: {error!r}"))
+        settle(future, reply)
 
 
 class _Client(Client):
@@ -135,8 +132,7 @@ class _Station(WorkerPlugin):
         return copy
 
 
-def _run(name: str, task: bytes, timeout: float | None, shipped: tuple[str, Path] | None) -> tuple[Any, Any]:
-    """The job's value, or its exception with the traceback's text."""
+def _run(name: str, task: bytes, timeout: float | None, shipped: tuple[str, Path] | None) -> Reply:
     host = get_worker()
     station, state = host.plugins[name], host.state.tasks[host.get_current_task()]
     copies = [station.copy_of(*shipped)] if shipped else []
@@ -144,8 +140,8 @@ def _run(name: str, task: bytes, timeout: float | None, shipped: tuple[str, Path
     while not wait([future], _LOOK_SECONDS).done:
         if state.state == "cancelled" or name not in host.plugins:
             future.cancel()
-            return None, (TimeoutError(), "")
+            return Reply(error=TimeoutError())
     error = future.exception()
     if isinstance(error, InputError) and shipped:
         error = InputError(str(error).replace(str(copies[0]), str(shipped[1])))
-    return (future.result(), None) if error is None else (None, (error, str(error.__cause__ or "")))
+    return Reply(future.result()) if error is None else Reply(error=error, traceback=str(error.__cause__ or ""))

@@ -13,7 +13,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
-from threading import RLock, Thread
+from threading import Lock, Thread
 from typing import Any, NamedTuple, Protocol, Self
 
 import cloudpickle
@@ -22,10 +22,11 @@ from loky.backend.process import LokyProcess
 
 from hemjax.execution import worker
 from hemjax.execution.budget import Budget
+from hemjax.execution.worker import Reply
 
 _LOOK_SECONDS = 0.1  # A cancelled job that ends within this time spares its worker.
-_TERMINATE_SECONDS = 3
-_CHILDREN = RLock()  # Starting a process also reaps the others, which would mislead a thread that is ending one.
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has only the second, which kills outright there.
+_CHILDREN = Lock()  # Starting a process also reaps the others, which would mislead a thread that is ending one.
 
 
 class WorkerCrashed(Exception):
@@ -72,11 +73,9 @@ class _Process:
     def end(self) -> int:
         """Gives the exit code."""
         with _CHILDREN:
-            self._process.terminate()
-            self._process.join(_TERMINATE_SECONDS)
             if self._process.is_alive():
-                os.kill(self._process.pid, signal.SIGKILL)
-                self._process.join()
+                os.kill(self._process.pid, _KILL)
+            self._process.join()
         self.connection.close()
         return self._process.exitcode
 
@@ -122,40 +121,47 @@ class Pool:
     def _feed_worker(self) -> None:
         process = None
         while (call := self._calls.get()) is not None:
-            value, error = None, None
+            reply = Reply()
             if self._is_wanted(call):
                 try:
                     if process is None or not process.is_alive():
                         process = _Process(self._scratch.name)
-                    value, error = self._run(call, process)
-                except Exception as failure:
-                    error = failure
+                    reply = self._run(call, process)
+                except Exception as error:
+                    reply = Reply(error=error)
             if self._is_closing:
                 call.future.cancel()
-            if call.future.set_running_or_notify_cancel():
-                call.future.set_result(value) if error is None else call.future.set_exception(error)
+            settle(call.future, reply)
         if process is not None:
             process.end()
 
     def _is_wanted(self, call: _Call) -> bool:
         return not (self._is_closing or call.future.cancelled())
 
-    def _run(self, call: _Call, process: _Process) -> tuple[Any, BaseException | None]:
-        """The job's value, or its error."""
+    def _run(self, call: _Call, process: _Process) -> Reply:
         deadline = time.monotonic() + call.timeout
         try:
             process.connection.send_bytes(call.pickled)
             while not process.connection.poll(_LOOK_SECONDS):
                 if time.monotonic() > deadline or not self._is_wanted(call):
                     process.end()
-                    return None, TimeoutError()
-            reply = process.connection.recv_bytes()
+                    return Reply(error=TimeoutError())
+            pickled = process.connection.recv_bytes()
         except EOFError, OSError:
-            return None, WorkerCrashed(process.end())
-        value, error, traceback = pickle.loads(reply)
-        if error is not None:
-            error.__cause__ = RuntimeError(traceback)
-        return value, error
+            return Reply(error=WorkerCrashed(process.end()))
+        return pickle.loads(pickled)
+
+
+def settle(future: Future, reply: Reply) -> None:
+    """Give a pending future its outcome, unless it was cancelled."""
+    if not future.set_running_or_notify_cancel():
+        return
+    if reply.error is None:
+        future.set_result(reply.value)
+        return
+    if reply.traceback:
+        reply.error.__cause__ = RuntimeError(reply.traceback)
+    future.set_exception(reply.error)
 
 
 def keep_busy[Key](

@@ -8,7 +8,7 @@ import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -23,6 +23,14 @@ _ONE_CORE = {
 }
 
 
+class Reply(NamedTuple):
+    """How a job ended."""
+
+    value: Any = None
+    error: BaseException | None = None
+    traceback: str = ""  # of the error, as pickling drops it
+
+
 def use_compilation_cache() -> None:
     """Keep compiled networks between processes, unless the user has a cache. Call it before JAX loads."""
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -33,7 +41,7 @@ def use_compilation_cache() -> None:
 
 
 def serve(connection: Connection, parent: int, scratch: str) -> None:
-    """Answer each job with its value, or with its error and that error's traceback."""
+    """Answer each job with a `Reply`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers.
     tempfile.tempdir = scratch  # The pool removes it, as a worker that is killed cannot tidy up.
     os.environ.update(_ONE_CORE)
@@ -43,9 +51,9 @@ def serve(connection: Connection, parent: int, scratch: str) -> None:
         while True:
             pickled = connection.recv_bytes()
             try:
-                reply = cloudpickle.dumps((call(pickled), None, ""))
+                reply = cloudpickle.dumps(Reply(call(pickled)))
             except BaseException as error:
-                reply = cloudpickle.dumps((None, error, traceback.format_exc()))
+                reply = cloudpickle.dumps(Reply(error=error, traceback=traceback.format_exc()))
             connection.send_bytes(reply)
 
 

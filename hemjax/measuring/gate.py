@@ -80,6 +80,11 @@ class Gate:
         ran = self.compare([], Budget.of(0))
         return ran.values("stock").ravel() if ran.instances else np.array([self.time_limit])
 
+    def stock_seconds_to_come(self) -> float:
+        """What stock's runs take that have not ended yet."""
+        ended = len(self.compare([], Budget.of(0)).instances)
+        return self.stock_seconds() * (1 - ended / len(self.instances))
+
     def stock_seconds(self) -> float:
         return self.wall_seconds(float(self.stock_times().mean()))
 

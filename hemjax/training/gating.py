@@ -68,6 +68,5 @@ def gate_seconds(run: Run, gate: Gate, parts: int, stock_times: np.ndarray, has_
             needed += stock * min(FIRST_LOOK / len(gate.instances), 1)
         if np.median(stock_times) < 2 * CLEAR_GAIN * trials.typical:
             needed += stock  # A gain that may not be clear has stock run again beside it.
-        # Stock's runs that did not end at the start are made up for in the gate.
-        needed += stock * max(1 - len(stock_times) / (len(gate.instances) * gate.seeds), 0)
+        needed += gate.stock_seconds_to_come()
     return min(needed + 0.02 * run.budget.left, _MOST_FOR_GATE * run.planned_seconds, 0.8 * run.budget.left)

@@ -1,9 +1,9 @@
-"""What HEM loses without its upper level, without a learned ratio, and without its order."""
+"""What HEM loses without its upper level, without a learned ratio, and without its order, and with no training."""
 
 from functools import partial
 
 import tyro
-from study import DEFAULT, Contest, Study
+from study import DEFAULT, Contest, Study, untrained
 from tables import publish_records
 
 NAMES = {"hem-ratio-order": "HEM-ratio-order", "hem-ratio": "HEM-ratio", "hem-no-h": "HEM w/o H", "hem": "HEM"}
@@ -13,7 +13,8 @@ def main(
     study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("indset", "knapsack"), seed: int = 0
 ) -> None:
     def contest(family: str) -> Contest:
-        return Contest([DEFAULT], {name: study.train_selector(family, one, seed=seed) for one, name in NAMES.items()})
+        runs = {name: study.train_selector(family, one, seed=seed) for one, name in NAMES.items()}
+        return Contest([DEFAULT, untrained("HEM", runs["HEM"])], runs)
 
     records = {
         family: study.record(f"cuts_ablations,{family},seed={seed}", family, partial(contest, family))

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Literal
 
 import tyro
-from study import PAPER_PROTOCOL, Contest, Study
+from study import PAPER_PROTOCOL, Contest, Study, untrained
 from tables import publish_records
 
 from hemjax import Arm
@@ -34,7 +34,8 @@ def main(
         if "hem-plus" in methods:
             brief = {"reward": measures[0], "seed": seed, "solves": _BRIEF_SAMPLES}
             runs["HEM+, 500 solves"] = study.train_selector(family, "hem-plus", **brief)
-        return Contest([Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL)], runs)
+        start = [untrained("HEM", runs["HEM"])] if "hem" in methods else []
+        return Contest([Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *start], runs)
 
     records = {
         family: study.record(f"cuts_main,{family},seed={seed}", family, partial(contest, family), measures)

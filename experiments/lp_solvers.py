@@ -5,13 +5,12 @@ from itertools import product
 from typing import Any
 
 import tyro
-from study import Contest, Study
+from study import Contest, Study, untrained
 from tables import publish_records
 
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.measuring.rivals import controls
-from hemjax.policy.file import INITIAL_FILE
 
 CHEAPER: dict[str, dict[str, Any]] = {
     "light pointer": {"split": "structure", "axes": "columns", "layers": 0, "width": 32},
@@ -32,8 +31,8 @@ def main(
         train = partial(study.train, family, method="reorder", solver=solver, relax=True, solves=solves)
         runs = {f"pointer, seed {seed}": train(split="structure", seed=seed) for seed in seeds}
         first = hemjax.load(next(iter(runs.values())))
-        untrained = [Arm(f"untrained {name}", hemjax.load(run / INITIAL_FILE)) for name, run in runs.items()]
-        arms = [Arm("stock", Policy(solver=first.backend)), *controls(first), *untrained]
+        starts = [untrained(name, run) for name, run in runs.items()]
+        arms = [Arm("stock", Policy(solver=first.backend)), *controls(first), *starts]
         return Contest(arms, runs | {name: train(**own, seed=seeds[0]) for name, own in CHEAPER.items()})
 
     records = {

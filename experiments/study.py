@@ -19,6 +19,7 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
 from hemjax.measuring.raw_results import RawResults
+from hemjax.policy.file import INITIAL_FILE
 from hemjax.solvers.scip.parameters import PROTOCOLS
 from hemjax.solvers.solver import Measure
 
@@ -35,6 +36,7 @@ SMALL: dict[str, dict[str, Any]] = {
 Purpose = Literal["training", "test", "choice"]
 """Options are chosen on instances of their own, so that no choice has seen the test's."""
 _SEEDS: dict[Purpose, int] = {"training": 11, "test": 12, "choice": 13}
+_SHAPING = ("minutes", "tests", "time_limit")  # the options that change a result
 
 
 class Contest(NamedTuple):
@@ -143,12 +145,15 @@ class Study:
         **conditions: Any,
     ) -> RawResults:
         """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared."""
-        path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
-        if not path.exists():
+
+        def measure() -> RawResults:
             plain, runs = contest()
             arms = [*plain, *(Arm(arm, hemjax.load(run)) for arm, run in runs.items())]
-            RawResults.of(self.compare(name, family, arms, **conditions), measures, runs).write(path)
-        return RawResults.read(path)
+            return RawResults.of(self.compare(name, family, arms, **conditions), measures, runs)
+
+        path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
+        options = {one: getattr(self, one) for one in _SHAPING if getattr(self, one) != getattr(Study, one)}
+        return RawResults.kept_in(path, options, measure)
 
     def publish(self, name: str, sheet: Sheet, figure: Figure) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -156,6 +161,11 @@ class Study:
         (self.folder / f"{name}.md").write_text(sheet.as_markdown())
         save_figure(figure, self.folder / f"{name}.png")
         show(sheet, f"Wrote {self.folder / name}.csv, .tex, .md and .png.")
+
+
+def untrained(name: str, run: Path) -> Arm:
+    """The weights that `run` started from."""
+    return Arm(f"untrained {name}", hemjax.load(run / INITIAL_FILE))
 
 
 def with_rule(rule: Callable) -> Policy:

@@ -5,8 +5,18 @@ from pathlib import Path
 
 import pytest
 
+from hemjax import InputError
+from hemjax.measuring.raw_results import RawResults, Row
+
 ROOT = Path(__file__).parents[1]
 FIGURE = r"\d+\.\d\dx \[\d+\.\d\d, \d+\.\d\d\]"
+
+
+def tables_of(script, options, results, out, monkeypatch):
+    monkeypatch.syspath_prepend((ROOT / script).parent)
+    monkeypatch.setattr(sys, "argv", [script, *options.split(), f"--out={out}", f"--results={results}"])
+    runpy.run_path(str(ROOT / script), run_name="__main__")
+    return "".join(path.read_text() for path in out.rglob("*.md"))
 
 
 @pytest.mark.parametrize(
@@ -22,13 +32,29 @@ FIGURE = r"\d+\.\d\dx \[\d+\.\d\d, \d+\.\d\d\]"
 def test_a_published_table_is_what_its_script_draws_from_the_raw_results(
     script, options, page, section, tmp_path, monkeypatch
 ):
-    folder = (ROOT / script).parent
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.setattr(sys, "argv", [script, *options.split(), f"--out={tmp_path}", f"--results={folder}/results"])
-    runpy.run_path(str(ROOT / script), run_name="__main__")
-    drawn = "".join(path.read_text() for path in tmp_path.rglob("*.md"))
+    drawn = tables_of(script, options, (ROOT / script).parent / "results", tmp_path, monkeypatch)
     blocks = (ROOT / "docs" / page).read_text().split(section)[1].split("\n\n")
     published = re.findall(FIGURE, next(block for block in blocks if block.startswith("|")))
     assert published
     assert set(published) <= set(re.findall(FIGURE, drawn))
     assert list(tmp_path.rglob("*.png"))
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [("scripts/benchmark.py", "--suites lp --minutes 1"), ("experiments/cuts_ratio.py", "--tests 5")],
+)
+def test_kept_results_do_not_pass_for_those_of_other_options(script, options, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=f"another {options.split()[-2]}"):
+        tables_of(script, options, (ROOT / script).parent / "results", tmp_path, monkeypatch)
+
+
+def test_the_summary_takes_the_better_tuner_of_each_family(tmp_path, monkeypatch):
+    seconds = {"assignment": (40, 2, 6, 1), "job-shop": (10, 9, 8, 1)}
+    for family, own in seconds.items():
+        arms = zip(["stock SCIP", "plain Optuna", "SMAC3", "policy"], own, strict=True)
+        rows = {arm: Row("", None, 3, 0, 0, {"time": [time] * 3}, [], gap=0) for arm, time in arms}
+        RawResults(3, {"time": 1}, rows).write(tmp_path / f"new,{family}.jsonl")
+    drawn = tables_of("scripts/benchmark.py", "--no-run --suites new", tmp_path, tmp_path, monkeypatch)
+    assert re.search(r"^\| stock SCIP \| 40.00x .* 10.00x .* 20.00x \|$", drawn, re.MULTILINE)
+    assert re.search(r"^\| the better tuner \| 2.00x .* 8.00x .* 4.00x \|$", drawn, re.MULTILINE)

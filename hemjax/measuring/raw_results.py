@@ -2,12 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from hemjax.data.errors import require
 from hemjax.data.storage import FORMAT_VERSION, read_lines, write_atomically
 from hemjax.measuring.comparison import Comparison
 from hemjax.measuring.statistics import Speedup, shifted_geometric_mean, speedup
@@ -37,6 +39,7 @@ class RawResults:
     instances: int
     shifts: dict[Measure, float]  # by measure, with the one that matters most first
     rows: dict[str, Row]
+    options: dict[str, Any] = field(default_factory=dict)  # of the script, where they were not its defaults
 
     @staticmethod
     def of(comparison: Comparison, measures: Sequence[Measure], runs: Mapping[str, Path] = {}) -> RawResults:
@@ -64,12 +67,31 @@ class RawResults:
         return RawResults(len(comparison.instances), shifts, rows)
 
     @staticmethod
+    def kept_in(path: Path, options: Mapping[str, Any], measure: Callable[[], RawResults]) -> RawResults:
+        """Measures only if the file is missing. It refuses results that were measured under other `options`."""
+        if not path.exists():
+            replace(measure(), options=dict(options)).write(path)
+        kept = RawResults.read(path)
+        for name, value in json.loads(json.dumps(options)).items():
+            flag = f"--{name.replace('_', '-')}"
+            require(
+                kept.options.get(name) == value, f"{path}: this was run with another {flag}; name another --results"
+            )
+        return kept
+
+    @staticmethod
     def read(path: Path) -> RawResults:
         head, *lines = read_lines(path)
-        return RawResults(head["instances"], head["shifts"], {line.pop("arm"): Row(**line) for line in lines})
+        rows = {line.pop("arm"): Row(**line) for line in lines}
+        return RawResults(head["instances"], head["shifts"], rows, head["options"])
 
     def write(self, path: Path) -> None:
-        head = {"format_version": FORMAT_VERSION, "instances": self.instances, "shifts": self.shifts}
+        head = {
+            "format_version": FORMAT_VERSION,
+            "instances": self.instances,
+            "shifts": self.shifts,
+            "options": self.options,
+        }
         lines = [head, *({"arm": arm, **asdict(row)} for arm, row in self.rows.items())]
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))

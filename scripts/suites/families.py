@@ -9,7 +9,7 @@ from typing import Any
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.generators import GENERATORS
-from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.evaluation import Evaluation
 from hemjax.solvers.solver import SolverOption
 
 TRAINING_INSTANCES, TEST_INSTANCES = 120, 30
@@ -45,11 +45,11 @@ class Terms:
         first, *others = (self.train(folder, f"run-{seed}", seed=seed, **options) for seed in self.seeds)
         return first, [Arm(f"training seed {seed}", one) for seed, one in zip(self.seeds[1:], others, strict=True)]
 
-    def evaluate(self, test: Path, policy: Policy, rivals: Sequence[Arm | str], *, controls: bool) -> Comparison:
+    def evaluate(self, test: Path, policy: Policy, rivals: Sequence[Arm | str], *, controls: bool) -> Evaluation:
         out, limit = self.out / f"evaluation-{test.name}", self.time_limit
         return hemjax.evaluate(
             test, policy, out, rivals=rivals, controls=controls, time_limit=limit, workers=self.workers
-        ).comparison
+        )
 
 
 def prepare(

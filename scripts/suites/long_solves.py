@@ -4,7 +4,7 @@ from pyscipopt import SCIP_PARAMSETTING, Model
 
 import hemjax
 from hemjax import Arm, Policy
-from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.evaluation import Evaluation
 from hemjax.measuring.rivals import controls
 from suites.families import LARGE_SIZES, Terms
 
@@ -12,7 +12,7 @@ _TRAINING_INSTANCES = 40
 _SIZES = {"unit-commitment": {"units": 73, "periods": 48}}  # those of the RTS-GMLC power system
 
 
-def run(terms: Terms) -> Comparison:
+def run(terms: Terms) -> Evaluation:
     """A family with a shipped policy for large sizes is tested under that. Any other is trained on first."""
     others: list[Arm] = []
     if terms.family in LARGE_SIZES:

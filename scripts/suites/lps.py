@@ -14,7 +14,7 @@ from hemjax.data.storage import flatten, unflatten
 from hemjax.execution.budget import Budget
 from hemjax.execution.instances import Instance, model_files
 from hemjax.execution.runner import Runner, open_workers
-from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.evaluation import Evaluation
 from hemjax.measuring.trials import Trials
 from hemjax.parts.start.uses import rule_terms
 from hemjax.solvers.files.model_file import file_digest
@@ -75,7 +75,7 @@ def _started(basis: Basis, problem: Problem, rng: np.random.Generator) -> Layout
     return Layout(start=Basis(*map(np.resize, basis, problem.matrix.shape[::-1], strict=True)))
 
 
-def run(terms: Terms) -> Comparison:
+def run(terms: Terms) -> Evaluation:
     folder, test = terms.folders(_TRAINING_INSTANCES, **_SIZES.get(terms.family, {}))
     policy, rivals = terms.policies(folder, relax=True)
     if "start" in policy.parts:
@@ -86,7 +86,7 @@ def run(terms: Terms) -> Comparison:
     return terms.evaluate(test, policy, rivals, controls=False)
 
 
-def run_larger(terms: Terms) -> Comparison:
+def run_larger(terms: Terms) -> Evaluation:
     """The same policy, on LPs of ten times the size."""
     policy, _ = terms.policies(terms.folders(_TRAINING_INSTANCES)[0], relax=True)
     test = terms.out / "larger"

@@ -3,7 +3,7 @@
 import hemjax
 from hemjax import Arm, Policy
 from hemjax.execution.instances import model_files
-from hemjax.measuring.comparison import Comparison
+from hemjax.measuring.evaluation import Evaluation
 from suites.families import Terms
 from suites.tuners import TUNERS, tuned
 
@@ -13,7 +13,7 @@ _LARGER = {"setcover": {"rows": 1000}}
 _STRONG_BRANCHING = {"branching/vanillafullstrong/priority": 10**8, "branching/vanillafullstrong/idempotent": True}
 
 
-def run(terms: Terms) -> Comparison:
+def run(terms: Terms) -> Evaluation:
     training, test = terms.folders()
     policy, others = terms.policies(training)
     fits = all(max(hemjax.read_problem(path).matrix.shape) <= _LARGEST_FOR_GUROBI for path in model_files(test))
@@ -22,7 +22,7 @@ def run(terms: Terms) -> Comparison:
     return terms.evaluate(test, policy, rivals, controls=True)
 
 
-def run_larger(terms: Terms) -> Comparison:
+def run_larger(terms: Terms) -> Evaluation:
     """The same policy, on instances with twice the rows."""
     policy, _ = terms.policies(terms.folders()[0])
     test = terms.out / "larger"
@@ -30,7 +30,7 @@ def run_larger(terms: Terms) -> Comparison:
     return terms.evaluate(test, policy, [_settings_run(terms), *_without_branching(policy)], controls=False)
 
 
-def run_teacher(terms: Terms) -> Comparison:
+def run_teacher(terms: Terms) -> Evaluation:
     """The shipped policy, beside strong branching in its network's place."""
     policy = hemjax.load(terms.family)
     strong = Policy.of({**policy.settings_for(0), **_STRONG_BRANCHING}).parts["settings"]

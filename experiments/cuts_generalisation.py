@@ -1,5 +1,6 @@
 """Training on small instances, and testing on larger ones."""
 
+from dataclasses import replace
 from functools import partial
 
 import tyro
@@ -11,6 +12,7 @@ import hemjax
 from hemjax import Arm
 
 GROWING = {"setcover": ("rows", 500, (2, 4)), "indset": ("nodes", 500, (4, 9))}  # as in the paper
+_LONGER = 4  # times the training's limit, at the small size. The paper's 300 s serve for its tests too.
 
 
 def main(
@@ -22,13 +24,13 @@ def main(
         learned = [Arm(name, hemjax.load(study.train_selector(family, method))) for method, name in NAMES.items()]
         return Contest([DEFAULT, *learned])
 
-    records = {}
+    records, testing = {}, replace(study, time_limit=study.pick(_LONGER, 1) * study.limit)
     for family in families:
         option, size, published = GROWING[family]
         for factor in factors or study.pick((2, 4), published):
             sizes = {option: factor * study.pick(SMALL[family][option], size)}
             name = f"cuts_generalisation,{family},factor={factor}"
-            records[f"{family}, {factor}x"] = study.record(name, family, partial(contest, family), sizes=sizes)
+            records[f"{family}, {factor}x"] = testing.record(name, family, partial(contest, family), sizes=sizes)
     publish_records(study, "cuts_generalisation", records, "Default")
 
 

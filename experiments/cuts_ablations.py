@@ -1,4 +1,4 @@
-"""What HEM loses without its upper level, without a learned ratio, and without its order, and with no training."""
+"""What HEM loses without its upper level, a learned ratio, its order, or any training."""
 
 from functools import partial
 

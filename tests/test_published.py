@@ -24,6 +24,7 @@ def tables_of(script, options, results, out, monkeypatch):
     [
         ("scripts/benchmark.py", "--no-run --suites lp", "results-lps.md", "## Large LPs"),
         ("experiments/cuts_main.py", "--families indset knapsack", "results-cuts.md", "## The main table"),
+        ("experiments/cuts_main.py", "--level medium --families corridor", "results-cuts.md", "### Corridor"),
         ("experiments/cuts_seeds.py", "--families knapsack", "results-cuts.md", "### Over seeds"),
         ("experiments/cuts_ratio.py", "", "results-cuts.md", "## Order and ratio"),
         ("experiments/lp_solvers.py", "--solvers clp", "results-lps.md", "## Order alone"),

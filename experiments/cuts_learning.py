@@ -31,9 +31,8 @@ def main(
         }
         return Contest([DEFAULT], runs)
 
-    record = study.record(
-        f"cuts_learning,nodes={nodes},solves={solves}", "indset", contest, purpose="choice", sizes=sizes
-    )
+    name = f"cuts_learning,nodes={nodes},solves={solves}"
+    record = study.record(name, "indset", contest, options={"seeds": seeds}, purpose="choice", sizes=sizes)
     publish_records(study, "cuts_learning", {f"indset, {nodes} nodes": record}, "Default")
 
 

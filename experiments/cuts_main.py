@@ -37,8 +37,9 @@ def main(
         start = [untrained("HEM", runs["HEM"])] if "hem" in methods else []
         return Contest([Arm("Stock SCIP"), *cut_baselines(PAPER_PROTOCOL), *start], runs)
 
+    options = {"methods": methods}
     records = {
-        family: study.record(f"cuts_main,{family},seed={seed}", family, partial(contest, family), measures)
+        family: study.record(f"cuts_main,{family},seed={seed}", family, partial(contest, family), measures, options)
         for family in families or LEVELS[level]
     }
     publish_records(study, f"cuts_{level}" + f"_seed_{seed}" * bool(seed), records, "Default")

@@ -41,6 +41,7 @@ def main(
             family,
             partial(contest, family, solver),
             ("iterations", "time"),
+            {"seeds": seeds, "solves": solves},
             relax=True,
         )
         for family, solver in product(families, solvers)

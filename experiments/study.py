@@ -30,13 +30,12 @@ SMALL: dict[str, dict[str, Any]] = {
     "setcover": {"rows": 300, "columns": 500},
     "indset": {"nodes": 300},
     "knapsack": {"items": 40, "knapsacks": 8},
-    "mik": {"knapsacks": 40, "items": 60, "continuous": 10},
+    "mik": {"knapsacks": 32, "items": 60, "continuous": 10},
     "corridor": {"side": 7},
 }
 Purpose = Literal["training", "test", "choice"]
 """Options are chosen on instances of their own, so that no choice has seen the test's."""
 _SEEDS: dict[Purpose, int] = {"training": 11, "test": 12, "choice": 13}
-_SHAPING = ("minutes", "tests", "time_limit")  # the options that change a result
 
 
 class Contest(NamedTuple):
@@ -142,9 +141,13 @@ class Study:
         family: str,
         contest: Callable[[], Contest],
         measures: Sequence[Measure] = ("time", "integral"),
+        options: Mapping[str, Any] = {},
         **conditions: Any,
     ) -> RawResults:
-        """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared."""
+        """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared.
+
+        `options` are those of the script that change the result and are not in `name`.
+        """
 
         def measure() -> RawResults:
             plain, runs = contest()
@@ -152,8 +155,8 @@ class Study:
             return RawResults.of(self.compare(name, family, arms, **conditions), measures, runs)
 
         path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
-        options = {one: getattr(self, one) for one in _SHAPING if getattr(self, one) != getattr(Study, one)}
-        return RawResults.kept_in(path, options, measure)
+        shared = {"minutes": self.minutes, "tests": self.tests, "time_limit": self.limit}
+        return RawResults.kept_in(path, {**shared, **options}, measure)
 
     def publish(self, name: str, sheet: Sheet, figure: Figure) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

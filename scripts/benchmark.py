@@ -17,6 +17,8 @@ from hemjax.solvers.solver import MEASURE_NAMES, Measure, SolverOption
 from suites import long_solves, lps, milps, tables
 from suites.families import TEST_INSTANCES, TEST_SEED, Terms
 
+MINUTES = 15
+
 
 class Suite(NamedTuple):
     run: Callable[[Terms], Evaluation]
@@ -26,6 +28,11 @@ class Suite(NamedTuple):
     tests: int = TEST_INSTANCES
     shares: str | None = None  # the suite whose instances and training runs it uses
     repeated: str = ""  # the families that are trained with three seeds
+
+    def defaults(self, family: str) -> dict[str, Any]:
+        seeds = (0, 1, 2) if family in self.repeated.split() else (0,)
+        own = {"seeds": seeds, "tests": self.tests, "time_limit": self.time_limit}
+        return {"minutes": MINUTES, "test_seed": TEST_SEED, "solver": None} | own
 
     def measure(self, terms: Terms) -> RawResults:
         """The row "stock" gets its solver's name, as training may choose another for each family."""
@@ -53,7 +60,6 @@ SUITES = {
     "lp": Suite(lps.run, "load-balancing production-planning unit-commitment facility", ("time", "iterations")),
     "lp-larger": Suite(lps.run_larger, "production-planning", ("time", "iterations"), 600, 10, shares="lp"),
 }
-MINUTES = 15
 
 
 def main(
@@ -88,26 +94,23 @@ def main(
         solver: To train for. Default: as `hemjax train` chooses.
         run: Without it, only draw what there is.
     """
-    asked: dict[str, Any] = {"minutes": minutes, "seeds": seeds, "tests": tests, "test_seed": test_seed}
-    asked |= {"time_limit": time_limit, "solver": solver}
-    options = {name: value for name, value in asked.items() if value is not None}
+    given: dict[str, Any] = {"minutes": minutes, "seeds": seeds, "tests": tests, "test_seed": test_seed}
+    given |= {"time_limit": time_limit, "solver": solver}
+    asked = {name: value for name, value in given.items() if value is not None}
     panels = {}
     for name, suite in ((name, SUITES[name]) for name in suites):
         found = {}
         for family in families or suite.families.split():
             path, source = results / f"{name},{family}.jsonl", family if family in GENERATORS else str(data / family)
             if path.exists() or (run and (family in GENERATORS or Path(source).is_dir())):
-                own_seeds = (0, 1, 2) if family in suite.repeated.split() else (0,)
-                folder = out / (suite.shares or name) / family
-                terms = Terms(
-                    source, folder, MINUTES, suite.time_limit, suite.tests, TEST_SEED, own_seeds, workers, None
-                )
-                found[family] = RawResults.kept_in(path, options, partial(suite.measure, replace(terms, **options)))
+                defaults = suite.defaults(family)
+                terms = Terms(source, out / (suite.shares or name) / family, workers, **defaults | asked)
+                found[family] = RawResults.kept_in(path, asked, partial(suite.measure, terms), defaults)
             else:
                 show(f"{name}: there is no result for {family}.")
         if found:
             measure = suite.measures[0]
-            sheets = tables.every_arm(found, suite.measures), tables.summary(found, measure)
+            sheets = tables.every_arm(found, suite.measures), tables.summary(found, measure), tables.options(found)
             show(name, *sheets)
             out.mkdir(parents=True, exist_ok=True)
             (out / f"{name}.md").write_text("\n".join(sheet.as_markdown() for sheet in sheets))

@@ -27,7 +27,7 @@ def tables_of(script, options, results, out, monkeypatch):
         ("experiments/cuts_main.py", "--level medium --families corridor", "results-cuts.md", "### Corridor"),
         ("experiments/cuts_seeds.py", "--families knapsack", "results-cuts.md", "### Over seeds"),
         ("experiments/cuts_ratio.py", "", "results-cuts.md", "## Order and ratio"),
-        ("experiments/lp_solvers.py", "--solvers clp", "results-lps.md", "## Order alone"),
+        ("experiments/lp_solvers.py", "--solvers clp --seeds 0 1 2", "results-lps.md", "## Order alone"),
     ],
 )
 def test_a_published_table_is_what_its_script_draws_from_the_raw_results(
@@ -43,11 +43,21 @@ def test_a_published_table_is_what_its_script_draws_from_the_raw_results(
 
 @pytest.mark.parametrize(
     ("script", "options"),
-    [("scripts/benchmark.py", "--suites lp --minutes 1"), ("experiments/cuts_ratio.py", "--tests 5")],
+    [
+        ("scripts/benchmark.py", "--suites lp --minutes 1"),
+        ("experiments/cuts_ratio.py", "--tests 5"),
+        ("experiments/cuts_main.py", "--families indset --methods hem"),
+    ],
 )
 def test_kept_results_do_not_pass_for_those_of_other_options(script, options, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=f"another {options.split()[-2]}"):
         tables_of(script, options, (ROOT / script).parent / "results", tmp_path, monkeypatch)
+
+
+def test_naming_a_default_finds_the_result_that_was_run_with_it(tmp_path, monkeypatch):
+    options = "--no-run --suites lp --families facility --test-seed 12 --time-limit 60"
+    drawn = tables_of("scripts/benchmark.py", options, ROOT / "scripts/results", tmp_path, monkeypatch)
+    assert "| minutes | 12 |" in drawn
 
 
 def test_the_summary_takes_the_better_tuner_of_each_family(tmp_path, monkeypatch):

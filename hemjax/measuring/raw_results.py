@@ -39,7 +39,7 @@ class RawResults:
     instances: int
     shifts: dict[Measure, float]  # by measure, with the one that matters most first
     rows: dict[str, Row]
-    options: dict[str, Any] = field(default_factory=dict)  # of the script, where they were not its defaults
+    options: dict[str, Any] = field(default_factory=dict)  # all those of the script that shape a result
 
     @staticmethod
     def of(comparison: Comparison, measures: Sequence[Measure], runs: Mapping[str, Path] = {}) -> RawResults:
@@ -67,16 +67,16 @@ class RawResults:
         return RawResults(len(comparison.instances), shifts, rows)
 
     @staticmethod
-    def kept_in(path: Path, options: Mapping[str, Any], measure: Callable[[], RawResults]) -> RawResults:
-        """Measures only if the file is missing. It refuses results that were measured under other `options`."""
+    def kept_in(
+        path: Path, asked: Mapping[str, Any], measure: Callable[[], RawResults], defaults: Mapping[str, Any] = {}
+    ) -> RawResults:
+        """Measures only if the file is missing. A kept result must match `asked`, and may differ from `defaults`."""
         if not path.exists():
-            replace(measure(), options=dict(options)).write(path)
+            replace(measure(), options={**defaults, **asked}).write(path)
         kept = RawResults.read(path)
-        for name, value in json.loads(json.dumps(options)).items():
-            flag = f"--{name.replace('_', '-')}"
-            require(
-                kept.options.get(name) == value, f"{path}: this was run with another {flag}; name another --results"
-            )
+        for name, value in json.loads(json.dumps(asked)).items():
+            flag, own = f"--{name.replace('_', '-')}", kept.options.get(name)
+            require(own == value, f"{path}: this was run with another {flag} ({own}); name another --results")
         return kept
 
     @staticmethod

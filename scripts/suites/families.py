@@ -25,12 +25,12 @@ LARGE_SIZES: dict[str, dict[str, Any]] = {
 class Terms:
     family: str  # a generator, or a folder of instances
     out: Path
+    workers: int | None
     minutes: float
     time_limit: float
     tests: int
     test_seed: int
     seeds: tuple[int, ...]  # of training. The first gives the policy, and the others stand beside it.
-    workers: int | None
     solver: SolverOption | None
 
     def folders(self, count: int = TRAINING_INSTANCES, **sizes: Any) -> tuple[Path, Path]:

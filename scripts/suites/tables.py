@@ -1,4 +1,4 @@
-"""A suite's two tables, from the raw results of its families."""
+"""A suite's tables, from the raw results of its families."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -42,3 +42,10 @@ def summary(found: Mapping[str, RawResults], measure: Measure) -> Sheet:
         mean = geometric_mean(gain.ratio for gain in gains.values())
         rows.append([arm, *(str(gains.get(family, "")) for family in found), f"{mean:.2f}x"])
     return Sheet(["The policy over", *found, "Geometric mean"], rows)
+
+
+def options(found: Mapping[str, RawResults]) -> Sheet:
+    """What each family was run with, as kept results need not have the defaults."""
+    names = dict.fromkeys(name for raw in found.values() for name in raw.options)
+    rows: list[list[Cell]] = [[name, *(str(raw.options.get(name)) for raw in found.values())] for name in names]
+    return Sheet(["Run with", *found], rows)

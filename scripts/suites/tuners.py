@@ -65,7 +65,7 @@ class Task:
 
 
 def tuned(name: str, folder: Path, terms: Terms) -> Policy:
-    if not (path := terms.out / f"{name}.json").exists():
+    if not (path := terms.out / f"{name},minutes={terms.minutes:g}.json").exists():
         end = time.monotonic() + 60 * terms.minutes
         with Pool(terms.workers) as pool:
             task = Task(pool, split(scan(folder, pool), seed=0).training, end, 2 * terms.minutes)

@@ -106,7 +106,7 @@ class NetworkLearner(Learner):
 
         def report(event: str, message: str, **metrics: Any) -> None:
             if step := metrics.get("step"):  # The steps usually end long before the minutes do.
-                run.whole_budget = Budget.of(min(run.budget.left, run.elapsed() * (task.schedule.steps / step - 1)))
+                run.countdown = Budget.of(min(run.budget.left, run.elapsed() * (task.schedule.steps / step - 1)))
             run.report(event, message, **metrics)
 
         state = Trainer(task, run.folder / CHECKPOINT_FILE, report, keep, rollouts).train(run.budget)

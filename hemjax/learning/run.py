@@ -43,7 +43,7 @@ class Run:
     planned_seconds: float  # the wall time that it was given, over all sittings
     subject: str = FAMILY  # what messages call its instances. Runs with different subjects can share a folder.
     smaller: Smaller | None = None  # in a run on targets
-    whole_budget: Budget | None = None  # what progress lines count down, if that is not `budget`
+    countdown: Budget | None = None  # what progress lines count down, if that is not `budget`
     chooses_solver: bool = False  # Nothing binds it to one.
     ranked_starts: dict[Backend, list[str]] = field(default_factory=dict)  # the settings' starting points, once known
     trials: Trials = None  # type: ignore[assignment]  # in `auto`: capped runs on the training instances
@@ -82,7 +82,7 @@ class Run:
             if self._next_step_shown.left:
                 return
             self._next_step_shown = Budget.of(2)
-        show_progress(message, self.elapsed(), (self.whole_budget or self.budget).left)
+        show_progress(message, self.elapsed(), (self.countdown or self.budget).left)
 
     def note(self, event: str, sentence: str, **metrics: Any) -> None:
         """Report an outcome, and keep it for the run's summary."""

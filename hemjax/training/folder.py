@@ -60,7 +60,7 @@ def open_run(instances: Path, folder: Path, config: TrainConfig) -> Iterator[Run
             )
             parts = Split(training, validation, parts.test, targets)
             run = Run(folder, config, time_limit, parts, runner, budget, lambda: earlier + now() - started, total)
-            yield replace(run, whole_budget=budget, chooses_solver=is_open)
+            yield replace(run, countdown=budget, chooses_solver=is_open)
 
 
 def read_split(folder: Path) -> Split:

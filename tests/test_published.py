@@ -24,7 +24,8 @@ def tables_of(script, options, results, out, monkeypatch):
     [
         ("scripts/benchmark.py", "--no-run --suites lp", "results-lps.md", "## Large LPs"),
         ("experiments/cuts_main.py", "--families indset knapsack", "results-cuts.md", "## The main table"),
-        ("experiments/cuts_main.py", "--level medium --families corridor", "results-cuts.md", "### Corridor"),
+        ("experiments/cuts_main.py", "--level medium", "results-cuts.md", "### The medium families"),
+        ("experiments/cuts_ablations.py", "--families knapsack", "results-cuts.md", "### Ablations"),
         ("experiments/cuts_seeds.py", "--families knapsack", "results-cuts.md", "### Over seeds"),
         ("experiments/cuts_ratio.py", "", "results-cuts.md", "## Order and ratio"),
         ("experiments/lp_solvers.py", "--solvers clp --seeds 0 1 2", "results-lps.md", "## Order alone"),

@@ -16,12 +16,15 @@ _LONGER = 4  # times the training's limit, at the small size. The paper's 300 s 
 
 
 def main(
-    study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = tuple(GROWING), factors: tuple[int, ...] = ()
+    study: tyro.conf.OmitArgPrefixes[Study],
+    families: tuple[str, ...] = tuple(GROWING),
+    factors: tuple[int, ...] = (),
+    methods: tuple[str, ...] = tuple(NAMES),
 ) -> None:
     """Without `factors`, the small size grows 2 and 4 times, and the paper's as in the paper."""
 
     def contest(family: str) -> Contest:
-        learned = [Arm(name, hemjax.load(study.train_selector(family, method))) for method, name in NAMES.items()]
+        learned = [Arm(NAMES[method], hemjax.load(study.train_selector(family, method))) for method in methods]
         return Contest([DEFAULT, *learned])
 
     records, testing = {}, replace(study, time_limit=study.pick(_LONGER, 1) * study.limit)
@@ -30,7 +33,9 @@ def main(
         for factor in factors or study.pick((2, 4), published):
             sizes = {option: factor * study.pick(SMALL[family][option], size)}
             name = f"cuts_generalisation,{family},factor={factor}"
-            records[f"{family}, {factor}x"] = testing.record(name, family, partial(contest, family), sizes=sizes)
+            records[f"{family}, {factor}x"] = testing.record(
+                name, family, partial(contest, family), options={"methods": methods}, sizes=sizes
+            )
     publish_records(study, "cuts_generalisation", records, "Default")
 
 

@@ -26,7 +26,7 @@ def main(study: tyro.conf.OmitArgPrefixes[Study], families: tuple[str, ...] = ("
     rows: list[list[Cell]] = []
     for family in families:
         orders = study.record(f"cuts_order,{family}", family, lambda: by_order, ["time"])
-        seeds = study.record(f"cuts_order,{family},seeds", family, lambda: by_seed, ["time"], seeds=draws)
+        seeds = study.record(f"cuts_order,{family},seeds", family, lambda: by_seed, ["time"], solver_seeds=draws)
         times = {name: np.hstack([orders.values(arm.name, "time") for arm in own]) for name, own in arms.items()}
         times[SEEDS] = seeds.values(SEEDS, "time")
         spreads = {name: np.log(values).std(axis=1, ddof=1) for name, values in times.items()}

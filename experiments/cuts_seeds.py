@@ -19,13 +19,8 @@ def main(
         runs = {f"HEM, seed {seed}": study.train_selector(family, "hem", seed=seed) for seed in seeds}
         return Contest(cut_baselines(PAPER_PROTOCOL), {"SBP": study.train_selector(family, "sbp"), **runs})
 
-    options = {"seeds": seeds, "solver_seeds": solver_seeds}
-    records = {
-        family: study.record(
-            f"cuts_seeds,{family}", family, partial(contest, family), options=options, seeds=solver_seeds
-        )
-        for family in families
-    }
+    record = partial(study.record, options={"seeds": seeds}, solver_seeds=solver_seeds)
+    records = {family: record(f"cuts_seeds,{family}", family, partial(contest, family)) for family in families}
     publish_records(study, "cuts_seeds", records, "Default")
 
 

@@ -12,6 +12,7 @@ import hemjax
 from hemjax import Arm, Policy
 from hemjax.data.errors import require
 from hemjax.data.generators import GENERATORS
+from hemjax.data.storage import write_atomically
 from hemjax.execution.instances import model_files, scan
 from hemjax.execution.runner import Runner, open_workers
 from hemjax.interface.plots import save_figure
@@ -19,7 +20,7 @@ from hemjax.interface.sheets import Sheet
 from hemjax.interface.tables import show
 from hemjax.measuring.comparison import Comparison, compare
 from hemjax.measuring.raw_results import RawResults
-from hemjax.policy.file import INITIAL_FILE
+from hemjax.policy.file import INITIAL_FILE, POLICY_FILE
 from hemjax.solvers.scip.parameters import PROTOCOLS
 from hemjax.solvers.solver import Measure
 
@@ -50,7 +51,7 @@ class Study:
     out: Path = Path("runs/experiments")
     """Where to keep instances, runs and results. The studies share the first two."""
     results: Path | None = None
-    """Where to keep the raw results. What it holds is not run again. Default: a folder in `out`."""
+    """Where to keep the raw results and the policies. What it holds is not run again. Default: a folder in `out`."""
     data: Path | None = None
     """A folder with a subfolder for each public family, such as `anonymous`."""
     minutes: float = 6000
@@ -65,6 +66,10 @@ class Study:
     @property
     def folder(self) -> Path:
         return self.out / self.size
+
+    @property
+    def kept(self) -> Path:
+        return (self.results or self.out / "results") / self.size
 
     @property
     def limit(self) -> float:
@@ -90,20 +95,26 @@ class Study:
         return folder
 
     def train(self, family: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
-        """The folder of the finished run."""
-        folder = self.folder / "runs" / _label(family, {**(sizes or {}), **options})
-        logging.getLogger("hemjax").warning("Training: %s", folder.name)
-        hemjax.train(
-            self.instances(family, "training", **sizes or {}),
-            folder,
-            minutes=self.minutes,
-            time_limit=self.limit,
-            workers=self.workers,
-            scheduler=self.scheduler,
-            quiet=True,
-            **options,
-        )
-        return folder
+        """A folder with the policy, first weights and metrics of the finished run, which is small enough for git."""
+        label = _label(family, {**(sizes or {}), **options})
+        run = self.folder / "runs" / label
+        kept = self.kept / _label("policies", {"minutes": f"{self.minutes:g}", "limit": f"{self.limit:g}"}) / label
+        if not (kept / POLICY_FILE).exists():
+            logging.getLogger("hemjax").warning("Training: %s", label)
+            hemjax.train(
+                self.instances(family, "training", **sizes or {}),
+                run,
+                minutes=self.minutes,
+                time_limit=self.limit,
+                workers=self.workers,
+                scheduler=self.scheduler,
+                quiet=True,
+                **options,
+            )
+            kept.mkdir(parents=True, exist_ok=True)
+            for name in ("metrics.jsonl", INITIAL_FILE, POLICY_FILE):
+                write_atomically(kept / name, (run / name).read_bytes())
+        return kept
 
     def train_selector(self, family: str, method: str, sizes: Mapping[str, Any] | None = None, **options: Any) -> Path:
         """Sharing a root changes no sample, and saves solver time."""
@@ -118,7 +129,7 @@ class Study:
         *,
         purpose: Purpose = "test",
         relax: bool = False,
-        seeds: int = 1,
+        solver_seeds: int = 1,
         sizes: Mapping[str, Any] | None = None,
     ) -> Comparison:
         """Interleaved, with no safety net. Each `name` has its own solves, as the machine's speed drifts."""
@@ -129,7 +140,7 @@ class Study:
                 list(arms),
                 scan(folder, pool, relax=relax)[: self.tests],
                 purpose="test" if purpose == "test" else "validation",
-                seeds=seeds,
+                seeds=solver_seeds,
                 time_limit=self.limit,
                 store=folder.with_name(f"{name}.jsonl"),
                 safety_net=False,
@@ -146,7 +157,7 @@ class Study:
     ) -> RawResults:
         """The raw results called `name`. If they are missing, `contest` trains the arms, and they are compared.
 
-        `options` are those of the script that change the result and are not in `name`.
+        `options` are those of the script that change the result and are not in `name`. `conditions` go to `compare`.
         """
 
         def measure() -> RawResults:
@@ -154,9 +165,8 @@ class Study:
             arms = [*plain, *(Arm(arm, hemjax.load(run)) for arm, run in runs.items())]
             return RawResults.of(self.compare(name, family, arms, **conditions), measures, runs)
 
-        path = (self.results or self.out / "results") / self.size / f"{name}.jsonl"
         shared = {"minutes": self.minutes, "tests": self.tests, "time_limit": self.limit}
-        return RawResults.kept_in(path, {**shared, **options}, measure)
+        return RawResults.kept_in(self.kept / f"{name}.jsonl", {**shared, **options, **conditions}, measure)
 
     def publish(self, name: str, sheet: Sheet, figure: Figure) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

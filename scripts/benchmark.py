@@ -103,9 +103,9 @@ def main(
         for family in families or suite.families.split():
             path, source = results / f"{name},{family}.jsonl", family if family in GENERATORS else str(data / family)
             if path.exists() or (run and (family in GENERATORS or Path(source).is_dir())):
-                defaults = suite.defaults(family)
-                terms = Terms(source, out / (suite.shares or name) / family, workers, **defaults | asked)
-                found[family] = RawResults.kept_in(path, asked, partial(suite.measure, terms), defaults)
+                options = suite.defaults(family) | asked
+                terms = Terms(source, out / (suite.shares or name) / family, workers, **options)
+                found[family] = RawResults.kept_in(path, options, partial(suite.measure, terms), asked)
             else:
                 show(f"{name}: there is no result for {family}.")
         if found:

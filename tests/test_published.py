@@ -1,10 +1,13 @@
+import importlib
 import re
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import hemjax
 from hemjax import InputError
 from hemjax.measuring.raw_results import RawResults, Row
 
@@ -59,6 +62,17 @@ def test_naming_a_default_finds_the_result_that_was_run_with_it(tmp_path, monkey
     options = "--no-run --suites lp --families facility --test-seed 12 --time-limit 60"
     drawn = tables_of("scripts/benchmark.py", options, ROOT / "scripts/results", tmp_path, monkeypatch)
     assert "| minutes | 12 |" in drawn
+
+
+def test_a_kept_policy_is_not_trained_again(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    study = partial(importlib.import_module("study").Study, results=tmp_path / "results", workers=1)
+    options = {"family": "indset", "sizes": {"nodes": 30}, "method": "sbp", "solves": 16}
+    kept = study(out=tmp_path / "first").train(**options)
+    assert hemjax.load(kept).training["steps"] == 1
+    assert study(out=tmp_path / "second").train(**options) == kept
+    assert not (tmp_path / "second").exists()
+    assert kept.parent.name == "policies,limit=5,minutes=6000"
 
 
 def test_the_summary_takes_the_better_tuner_of_each_family(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -68,15 +68,15 @@ class RawResults:
 
     @staticmethod
     def kept_in(
-        path: Path, asked: Mapping[str, Any], measure: Callable[[], RawResults], defaults: Mapping[str, Any] = {}
+        path: Path, options: Mapping[str, Any], measure: Callable[[], RawResults], asked: Collection[str] | None = None
     ) -> RawResults:
-        """Measures only if the file is missing. A kept result must match `asked`, and may differ from `defaults`."""
+        """Measures only if the file is missing. A kept result must match the options `asked`, by default all."""
         if not path.exists():
-            replace(measure(), options={**defaults, **asked}).write(path)
-        kept = RawResults.read(path)
-        for name, value in json.loads(json.dumps(asked)).items():
+            replace(measure(), options=dict(options)).write(path)
+        kept, wanted = RawResults.read(path), json.loads(json.dumps(options))
+        for name in options if asked is None else asked:
             flag, own = f"--{name.replace('_', '-')}", kept.options.get(name)
-            require(own == value, f"{path}: this was run with another {flag} ({own}); name another --results")
+            require(own == wanted[name], f"{path}: this was run with another {flag} ({own}); name another --results")
         return kept
 
     @staticmethod

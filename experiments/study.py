@@ -26,13 +26,15 @@ from hemjax.solvers.solver import Measure
 
 PAPER_PROTOCOL = Policy.of(PROTOCOLS["single-round"])
 DEFAULT = Arm("Default", PAPER_PROTOCOL)
-# Instances that solve in about half a second. The paper's size is each generator's default.
+# MILPs that take about half a second, and LPs that take about 20 ms. The paper's size is each generator's default.
 SMALL: dict[str, dict[str, Any]] = {
     "setcover": {"rows": 300, "columns": 500},
     "indset": {"nodes": 300},
     "knapsack": {"items": 40, "knapsacks": 8},
     "mik": {"knapsacks": 32, "items": 60, "continuous": 10},
     "corridor": {"side": 7},
+    "load-balancing": {"workers": 600, "workloads": 12},
+    "production-planning": {"products": 40, "periods": 12},
 }
 Purpose = Literal["training", "test", "choice"]
 """Options are chosen on instances of their own, so that no choice has seen the test's."""

@@ -1,5 +1,6 @@
 """The learned order alone, for each solver and family, beside a seed change, random orders and the best fixed one."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -32,7 +33,8 @@ def main(
         runs = {f"pointer, seed {seed}": train(split="structure", seed=seed) for seed in seeds}
         first = hemjax.load(next(iter(runs.values())))
         starts = [untrained(name, run) for name, run in runs.items()]
-        arms = [Arm("stock", Policy(solver=first.backend)), *controls(first), *starts]
+        rules = [replace(arm, policy=arm.policy.but(training={})) for arm in controls(first)]  # They took no steps.
+        arms = [Arm("stock", Policy(solver=first.backend)), *rules, *starts]
         return Contest(arms, runs | {name: train(**own, seed=seeds[0]) for name, own in CHEAPER.items()})
 
     records = {

@@ -43,5 +43,5 @@ def _curves(records: Mapping[str, RawResults]) -> Figure:
             axes.axhline(1, color="grey", linewidth=1)
             axes.set(title=family, xlabel="solves, with validation's", ylabel="gain on validation", yscale="log")
             plots.plain_ticks(axes.yaxis)
-            axes.legend(loc="lower right", fontsize=7, frameon=True)
+            axes.legend(fontsize=7, frameon=True)
     return figure

@@ -32,6 +32,13 @@ def tables_of(script, options, results, out, monkeypatch):
         ("experiments/cuts_seeds.py", "--families knapsack", "results-cuts.md", "### Over seeds"),
         ("experiments/cuts_ratio.py", "", "results-cuts.md", "## Order and ratio"),
         ("experiments/lp_solvers.py", "--solvers clp --seeds 0 1 2", "results-lps.md", "## Order alone"),
+        ("experiments/lp_solvers.py", "--solvers highs scip gurobi", "results-lps.md", "### On the other solvers"),
+        (
+            "experiments/lp_solvers.py",
+            "--solvers clp --families load-balancing production-planning",
+            "results-lps.md",
+            "### On the other families",
+        ),
     ],
 )
 def test_a_published_table_is_what_its_script_draws_from_the_raw_results(

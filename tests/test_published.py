@@ -30,6 +30,12 @@ def tables_of(script, options, results, out, monkeypatch):
         ("experiments/cuts_main.py", "--level medium", "results-cuts.md", "### The medium families"),
         ("experiments/cuts_ablations.py", "--families knapsack", "results-cuts.md", "### Ablations"),
         ("experiments/cuts_seeds.py", "--families knapsack", "results-cuts.md", "### Over seeds"),
+        (
+            "experiments/cuts_generalisation.py",
+            "--families indset --methods hem --tests 30",
+            "results-cuts.md",
+            "### On larger instances",
+        ),
         ("experiments/cuts_ratio.py", "", "results-cuts.md", "## Order and ratio"),
         ("experiments/lp_solvers.py", "--solvers clp --seeds 0 1 2", "results-lps.md", "## Order alone"),
         ("experiments/lp_solvers.py", "--solvers highs scip gurobi", "results-lps.md", "### On the other solvers"),
